@@ -1,0 +1,38 @@
+"""Call FPGA kernels from numpy, on simulated hardware. Start with :func:`open`."""
+
+from accel_sim.errors import DeviceError, Fault
+from accel_sim.timing import MemoryModel
+
+from .buffer import Buffer
+from .context import Context
+from .device import Device
+from .event import Cancelled, Event, UserEvent, wait_for_all
+from .info import DeviceInfo, DeviceType
+from .kernel import ComputeUnit, Kernel
+from .memory import OutOfDeviceMemory
+from .platform import Platform, devices, open
+from .program import Program
+from .queue import Queue
+
+__all__ = [
+    "Buffer",
+    "Cancelled",
+    "ComputeUnit",
+    "Context",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceType",
+    "Event",
+    "Fault",
+    "Kernel",
+    "MemoryModel",
+    "OutOfDeviceMemory",
+    "Platform",
+    "Program",
+    "Queue",
+    "UserEvent",
+    "devices",
+    "open",
+    "wait_for_all",
+]

@@ -1,0 +1,96 @@
+"""``accel run``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from accel_hdl import catalogue
+from accel_hdl.calls import Binder
+from accel_hdl.interface import Argument, Interface
+
+from .. import platform
+from ..settings import parse_integer
+from . import arrays
+from .options import DeviceOption, KernelArgument, SetOption, constants_from
+
+InputsArgument = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...",
+        help="In order, a .npy file or an image for each input and a number for each scalar.",
+    ),
+]
+MemoryOption = Annotated[str, typer.Option(help="ideal, ddr or hostile.")]
+
+
+def run(
+    kernel: KernelArgument,
+    inputs: InputsArgument = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option("--output", "-o", help="A .npy file or an image, once for each output."),
+    ] = None,
+    device: DeviceOption = None,
+    settings: SetOption = None,
+    memory: MemoryOption = "ideal",
+    waves: Annotated[Path | None, typer.Option(help="Record a .fst or .vcd waveform.")] = None,
+) -> None:
+    """Run a kernel on files, and check the result against its reference."""
+    definition, constants = catalogue.find(kernel), constants_from(settings)
+    interface = definition.configure(**constants).interface
+    arguments = read_arguments(interface, inputs or [])
+    names = [each.name for each in interface.returned]
+    if output and len(output) != len(names):
+        raise ValueError(f"{interface.name} gives {', '.join(names)}; pass -o once for each")
+    for path in output or ():
+        arrays.check_writable(path)
+
+    with platform.open(device, check=True, memory=memory, waves=waves) as opened:
+        result, event = opened.kernel(definition, **constants).measure(**arguments)
+    results = result if len(names) > 1 else (result,)
+    for name, value in zip(names, results, strict=True):
+        kind = f"{value.dtype}{list(value.shape)} " if value.shape else ""
+        shown = np.array2string(np.ravel(value), threshold=16) if value.shape else value
+        print(f"{name}: {kind}{shown}")
+    print(f"device: {opened.name}")
+    if event.cycles is None:
+        print(f"time: {event.host_seconds * 1e3:.3g} ms (the reference itself; no hardware ran)")
+    else:
+        moved = event.bytes_read + event.bytes_written
+        print(f"cycles: {event.cycles:,} ({moved / max(1, event.cycles):.1f} bytes a cycle)")
+        rate = event.cycles / event.simulator_seconds
+        print(f"speed: {rate:,.0f} cycles/s ({event.simulator_seconds * 1e3:,.1f} ms)")
+        print("reference: agrees")
+    for path, value in zip(output or (), results, strict=False):
+        arrays.write_array(path, np.asarray(value))
+        print(f"wrote {path}")
+
+
+def read_arguments(interface: Interface, words: Sequence[str]) -> dict[str, Any]:
+    """The checked arguments of a call, by name."""
+    bind = Binder(interface)
+    if options := [word for word in words if word.startswith("--")]:
+        raise ValueError(f"there is no option {options[0]}")
+    if len(words) != len(bind.required):
+        usage = " ".join(each.name.upper() for each in bind.required)
+        raise ValueError(f"{interface.name} takes {usage}, but {len(words)} inputs were given")
+    arguments = {
+        each.name: _read(each, word) for each, word in zip(bind.required, words, strict=True)
+    }
+    bind((), arguments)
+    return arguments
+
+
+def _read(argument: Argument, word: str) -> Any:
+    if argument.is_buffer:
+        array = arrays.read_array(Path(word), argument)
+        return np.array(array) if argument.writable else array
+    try:
+        return float(word) if argument.element.kind == "f" else parse_integer(word)
+    except ValueError:
+        raise ValueError(
+            f"argument {argument.name!r} is {word!r}, but must be a number ({argument.dtype})"
+        ) from None

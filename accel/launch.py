@@ -1,0 +1,150 @@
+"""The arguments of an explicit launch, checked before any hardware moves."""
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from accel_hdl.calls import check_scalar, declared_shapes
+from accel_hdl.interface import Argument, Interface
+
+from .buffer import Buffer
+from .context import Context
+
+GlobalSize = int | Sequence[int] | None
+
+
+class Geometry(NamedTuple):
+    values: Mapping[str, Any]
+    """Scalars, global sizes and constants."""
+    shapes: Mapping[str, tuple[int, ...]]
+    sizes: Mapping[str, int]
+    """How many bytes of each buffer the kernel may touch."""
+
+
+def geometry(interface: Interface, values: Mapping[str, Any]) -> Geometry:
+    shapes = declared_shapes(interface, values)
+    sizes = {b.name: math.prod(shapes[b.name]) * b.element.itemsize for b in interface.buffers}
+    return Geometry(values, shapes, sizes)
+
+
+class Launch(NamedTuple):
+    buffers: Mapping[str, Buffer]
+    geometry: Geometry
+
+    def array(self, argument: Argument) -> NDArray[Any]:
+        """A view of an argument, in its declared dtype and shape."""
+        name = argument.name
+        raw = self.buffers[name]._bytes[: self.geometry.sizes[name]]
+        return raw.view(argument.element).reshape(self.geometry.shapes[name])
+
+    def inputs(self, interface: Interface) -> dict[str, NDArray[Any]]:
+        arrays = {each.name: self.array(each) for each in interface.inputs}
+        for array in arrays.values():
+            array.setflags(write=False)
+        return arrays
+
+
+class LaunchChecker:
+    def __init__(self, interface: Interface, context: Context) -> None:
+        self._interface, self._context = interface, context
+        self._remembered = lru_cache(maxsize=16)(self._geometry)
+
+    def __call__(self, arguments: Sequence[Any], global_size: GlobalSize) -> Launch:
+        interface = self._interface
+        if len(arguments) != len(interface.signature):
+            usage = ", ".join(each.name for each in interface.signature)
+            raise TypeError(f"a launch of {interface.name}({usage}) got {len(arguments)} arguments")
+        buffers, scalars = {}, []
+        for argument, given in zip(interface.signature, arguments, strict=True):
+            if argument.is_buffer:
+                buffers[argument.name] = self.check_buffer(argument, given)
+            else:
+                value = check_scalar(interface, argument, given)
+                # With its bytes, since 0.0 and -0.0 are equal as keys.
+                scalars.append((argument.name, value, isinstance(value, int) or value.tobytes()))
+        shape = self._remembered(tuple(scalars), self._axes(global_size, buffers))
+        for argument in interface.buffers:
+            have, need = buffers[argument.name].nbytes, shape.sizes[argument.name]
+            if have < need:
+                raise ValueError(
+                    f"{interface.describe(argument)} has {have} bytes, but this launch needs {need}"
+                )
+        if len({each._allocation.identity for each in buffers.values()}) < len(buffers):
+            self._check_overlaps(buffers, shape.sizes)
+        return Launch(buffers, shape)
+
+    def check_buffer(self, argument: Argument, given: Any) -> Buffer:
+        if not isinstance(given, Buffer):
+            raise TypeError(
+                f"{self._interface.describe(argument)} is a {type(given).__name__}, but launch "
+                "takes a Buffer; make one with device.buffer, or call the kernel with arrays"
+            )
+        if given.context is not self._context:
+            problem = "belongs to another context"
+        elif given._start % argument.element.itemsize:
+            problem = f"starts at {given.address:#x}, which is not aligned for {argument.dtype}"
+        elif given.access == "read_only" and argument.writable:
+            problem = "is read_only, but the kernel writes it"
+        elif given.access == "write_only" and argument.readable:
+            problem = "is write_only, but the kernel reads it"
+        else:
+            return given
+        raise ValueError(f"{self._interface.describe(argument)} {problem}")
+
+    def _axes(self, global_size: GlobalSize, buffers: Mapping[str, Buffer]) -> tuple[int, ...]:
+        if type(global_size) is int:
+            return (global_size,)
+        if global_size is not None:
+            axes = global_size if isinstance(global_size, Sequence) else [global_size]
+            return tuple(map(operator.index, axes))
+        names = tuple(each.name for each in self._interface.global_sizes)
+        for each in self._interface.buffers:
+            if len(names) == 1 and each.shape == names:
+                return (buffers[each.name].nbytes // each.element.itemsize,)
+        if names:
+            raise TypeError(f"a launch of {self._interface.name!r} needs global_size={names}")
+        return (1,)
+
+    def _geometry(
+        self, scalars: tuple[tuple[str, Any, Any], ...], axes: tuple[int, ...]
+    ) -> Geometry:
+        interface = self._interface
+        values = interface.constants | {name: value for name, value, _ in scalars}
+        sizes = global_sizes(interface, axes)
+        for each, size in zip(interface.global_sizes, sizes, strict=True):
+            values[each.name] = check_scalar(interface, each, size)
+        return geometry(interface, values)
+
+    def _check_overlaps(self, buffers: Mapping[str, Buffer], sizes: Mapping[str, int]) -> None:
+        interface = self._interface
+        for written in interface.outputs:
+            ours, size = buffers[written.name], sizes[written.name]
+            for other in interface.buffers:
+                theirs, their_size = buffers[other.name], sizes[other.name]
+                if other is written or ours._allocation.identity != theirs._allocation.identity:
+                    continue
+                distance = theirs._start - ours._start
+                in_place = interface.pattern == "map" and not other.writable
+                if in_place and distance == 0 and size == their_size:
+                    continue
+                if size and their_size and -their_size < distance < size:
+                    raise ValueError(
+                        f"{interface.describe(written)} overlaps {other.name!r}; an output may only "
+                        "be exactly an input, and only of an element-wise kernel"
+                    )
+
+
+def global_sizes(interface: Interface, axes: tuple[int, ...]) -> tuple[int, ...]:
+    """A kernel with one size takes the product of the axes. Missing axes are 1."""
+    count = len(interface.global_sizes)
+    if not 0 < len(axes) <= 3 or min(axes) < 0:
+        raise ValueError(f"global_size is {axes}, but must be one to three sizes of 0 or more")
+    if count == 1:
+        return (math.prod(axes),)
+    if count and math.prod(axes[count:]) != 1:
+        raise ValueError(f"global_size is {axes}, but {interface.name!r} has {count} dimensions")
+    return (*axes, 1, 1)[:count]

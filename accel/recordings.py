@@ -1,0 +1,28 @@
+"""Names for the waveform and coverage files of a device's simulators."""
+
+import itertools
+import os
+from pathlib import Path
+
+from accel_sim.simulators import BuildOptions, Recordings
+
+
+class Recorder:
+    def __init__(self, waves: Path | None, coverage: Path | None) -> None:
+        if waves and waves.suffix.lower() not in (".fst", ".vcd"):
+            raise ValueError(f"the waveform file {waves} must end in .fst or .vcd")
+        self._paths = [path and path.absolute() for path in (waves, coverage)]
+        for path in filter(None, self._paths):
+            # Simulators carry on in silence when they cannot open the file.
+            if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+                raise ValueError(f"cannot write {path}: no such folder, or no permission")
+        self._numbers = itertools.count(1)
+
+    def build_options(self, optimization: str) -> BuildOptions:
+        waves, coverage = self._paths
+        return BuildOptions(waves.suffix.lower() if waves else None, bool(coverage), optimization)
+
+    def __call__(self, kernel: str) -> Recordings:
+        number = next(self._numbers)
+        suffix = f"-{kernel}-{number}" if number > 1 else ""
+        return Recordings(*(path and path.with_stem(path.stem + suffix) for path in self._paths))

@@ -1,0 +1,1 @@
+"""``accel verify``: a regression generated from a kernel's declaration."""

@@ -1,0 +1,27 @@
+"""Describing hardware: the kit that kernels are written with."""
+
+from .arguments import Constant, InOut, Input, Output, Scalar
+from .axi import fired
+from .compact import Compact
+from .definition import Definition, kernel
+from .patterns import elementwise, reduction, saturate
+from .streams import Beat, beat_of, fork, join
+
+__all__ = [
+    "Beat",
+    "Compact",
+    "Constant",
+    "Definition",
+    "InOut",
+    "Input",
+    "Output",
+    "Scalar",
+    "beat_of",
+    "elementwise",
+    "fired",
+    "fork",
+    "join",
+    "kernel",
+    "reduction",
+    "saturate",
+]

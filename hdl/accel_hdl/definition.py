@@ -1,0 +1,223 @@
+"""A kernel's declaration, from which its interface and its hardware are derived."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+
+from amaranth import Module
+
+from . import rules
+from .arguments import Constant
+from .design import Design
+from .interface import DEFAULT_WATCHDOG, Argument, Interface, Port, Register
+from .shell import Datapath, Shell
+
+BUS_WIDTH = Constant("bus_width", 512, (32, 64, 128, 256, 512))
+MAX_BUFFERS = 32
+"""The error register has a bit for each."""
+
+
+class ByName:
+    """Calls a user's function with the values that its parameters name."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        parameters = inspect.signature(function).parameters.values()
+        self._wanted = [p.name for p in parameters if p.kind != p.VAR_KEYWORD]
+        self._required = [
+            p.name for p in parameters if p.name in self._wanted and p.default is p.empty
+        ]
+        self._wants_all = len(self._wanted) != len(parameters)
+
+    def check(self, offered: Collection[str], role: str) -> None:
+        if unknown := [name for name in self._required if name not in offered]:
+            raise TypeError(
+                f"the {role} has a parameter {unknown[0]!r}, but can be given only "
+                + ", ".join(offered)
+            )
+
+    def __call__(self, values: Mapping[str, Any]) -> Any:
+        if self._wants_all:
+            return self.function(**values)
+        return self.function(**{name: values[name] for name in self._wanted if name in values})
+
+
+@dataclass(eq=False)
+class Definition:
+    """What :func:`kernel`, :func:`elementwise` and :func:`reduction` return."""
+
+    name: str
+    members: tuple[Argument | Constant, ...]
+    build: Callable[[Module, Interface, Mapping[str, Any]], None]
+    reference: ByName | None
+    summary: str = ""
+    global_size: tuple[str, ...] = ("n",)
+    lanes: int | str | Mapping[str, int | str] | None = None
+    always_ready: bool = False
+    watchdog: int = DEFAULT_WATCHDOG
+    version: str = "1.0.0"
+    pattern: Literal["map", "reduce", "custom"] = "custom"
+    merge: "Definition | None" = None
+    built_in: bool = field(default=False, init=False)
+    """Set by the catalogue, and lost in any altered copy."""
+    origin: str = ""
+    """The file that holds the datapath."""
+    shell: Callable[[Interface, Datapath], Any] = field(default=Shell)
+
+    def __post_init__(self) -> None:
+        for member in self.members:
+            if not isinstance(member, Argument | Constant):
+                raise TypeError(
+                    f"{self.name!r} declares {member!r}, but takes Input, Output, InOut, Scalar "
+                    "and Constant"
+                )
+            if member.name in ("m", "compute_units"):
+                raise ValueError(f"{self.name!r} cannot declare {member.name!r}: it is reserved")
+        interface = self.configure().interface
+        if not interface.outputs:
+            raise ValueError(f"{self.name!r} has no output")
+        if len(interface.buffers) > MAX_BUFFERS:
+            raise ValueError(f"{self.name!r} has more than {MAX_BUFFERS} buffers")
+        known = [each.name for each in interface.inputs + interface.scalars]
+        if self.reference:
+            self.reference.check([*known, *self.constants], f"reference of {self.name!r}")
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name}>"
+
+    @property
+    def source(self) -> str:
+        """What another process can find this kernel by."""
+        return self.name if self.built_in else f"{self.origin}:{self.name}"
+
+    @property
+    def constants(self) -> dict[str, Constant]:
+        declared = [each for each in self.members if isinstance(each, Constant)]
+        return {each.name: each for each in (BUS_WIDTH, *declared)}
+
+    @property
+    def names(self) -> list[str]:
+        """Everything that a datapath can ask for."""
+        return list(
+            dict.fromkeys([*(m.name for m in self.members), *self.global_size, "bus_width"])
+        )
+
+    def configure(self, /, **constants: int) -> Design:
+        """Fix the constants; those not given keep their defaults."""
+        declared = self.constants
+        if unknown := sorted(constants.keys() - declared.keys()):
+            raise ValueError(
+                f"{self.name!r} has no constant {unknown[0]!r}; it has " + ", ".join(declared)
+            )
+        values = {n: each.check(constants.get(n, each.default)) for n, each in declared.items()}
+        arguments, error_offset = self._lay_out_registers()
+        buffers = [each for each in arguments if each.is_buffer]
+        lanes = {each.name: self._lanes(each, buffers, values) for each in buffers}
+        ports = [
+            Port(
+                str(each.port),
+                max(32, 8 * each.element.itemsize * lanes[each.name]),
+                reads=each.readable,
+                writes=each.writable,
+            )
+            for each in buffers
+        ]
+        interface = Interface(
+            name=self.name,
+            # The suffix keeps a kernel called `xor` or `table` clear of Verilog's keywords.
+            module=re.sub(r"\W", "_", self.name) + "_kernel",
+            arguments=tuple(arguments),
+            ports=tuple(ports),
+            constants=values,
+            error_offset=error_offset,
+            watchdog=self.watchdog,
+            pattern=self.pattern,
+            version=self.version,
+            summary=self.summary,
+        )
+        datapath = Datapath(lambda m, io: self.build(m, interface, io), lanes, self.always_ready)
+        return Design(
+            interface,
+            component=partial(self.shell, interface, datapath),
+            reference=self.reference,
+            merge=self.merge and replace(self.merge.configure(), built_in=self.built_in),
+            built_in=self.built_in,
+        )
+
+    def _lay_out_registers(self) -> tuple[list[Argument], int]:
+        """As Vitis HLS does: from 0x10, with a spare word after each argument."""
+        declared = [each for each in self.members if isinstance(each, Argument)]
+        sizes = [Argument(name, "size", "uint32", "uint") for name in self.global_size]
+        arguments, offset = [], int(Register.FIRST_ARGUMENT)
+        for each in declared + sizes:
+            port = f"m_axi_{each.name}" if each.is_buffer else None
+            arguments.append(replace(each, offset=offset, port=port))
+            offset += 4 * each.register_words + 4
+        return arguments, offset
+
+    def _lanes(self, buffer: Argument, buffers: Sequence[Argument], values: dict[str, int]) -> int:
+        if not buffer.shape:
+            return 1
+        given = self.lanes.get(buffer.name) if isinstance(self.lanes, Mapping) else self.lanes
+        if given is None:
+            widest = max(each.element.itemsize for each in buffers if each.shape)
+            return max(1, values["bus_width"] // (8 * widest))
+        if unknown := rules.names_in(str(given)) - values.keys():
+            raise ValueError(f"the lanes of {self.name!r} use {min(unknown)!r}, not a constant")
+        lanes = rules.evaluate(str(given), values)
+        if lanes < 1 or lanes.bit_count() != 1:
+            raise ValueError(f"{self.name!r} has {lanes} lanes, but needs a power of two")
+        return lanes
+
+
+def declare(
+    function: Callable[..., Any],
+    members: Sequence[Argument | Constant],
+    build: Callable[[Module, Interface, Mapping[str, Any]], None],
+    *,
+    reference: Callable[..., Any] | None,
+    name: str | None = None,
+    **options: Any,
+) -> Definition:
+    """The part that all the decorators share: ``function`` gives the name and the summary."""
+    name = name or function.__name__
+    options.setdefault("summary", (inspect.getdoc(function) or "").partition("\n")[0])
+    options["origin"] = getattr(getattr(function, "__code__", None), "co_filename", "")
+    definition = Definition(name, tuple(members), build, reference and ByName(reference), **options)
+    offered = definition.names
+    if definition.pattern != "custom":
+        outputs = [each.name for each in members if getattr(each, "kind", None) == "out"]
+        # Without `n`, a part of a split call computes what the whole would.
+        offered = [each for each in offered if each not in (*outputs, "n")]
+    ByName(function).check(["m", *offered], f"datapath of {name!r}")
+    return definition
+
+
+def kernel(
+    *members: Argument | Constant, reference: Callable[..., Any], **options: Any
+) -> Callable[[Callable[..., None]], Definition]:
+    """Declare a kernel whose datapath works on Amaranth streams.
+
+    The decorated function adds logic to the module ``m``. Its other parameters name what it needs:
+    a stream of :class:`Beat` for each buffer, a signal for each scalar and global size, and an
+    integer for each constant. It must consume every input and end every output.
+
+    Args:
+        members: The arguments in signature order, and any constants.
+        reference: The same in numpy. It gets inputs, scalars and constants by name, and returns
+            the outputs in order.
+        options: ``name``, ``summary``, ``version``, ``global_size`` (the names of the sizes),
+            ``lanes`` (a number, a rule over constants, or a mapping of either by buffer),
+            ``watchdog`` and ``always_ready``.
+    """
+
+    def decorate(function: Callable[..., None]) -> Definition:
+        call = ByName(function)
+        return declare(
+            function, members, lambda m, _, io: call({"m": m, **io}), reference=reference, **options
+        )
+
+    return decorate

@@ -1,0 +1,22 @@
+"""One configuration of a kernel, ready to be simulated."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .interface import Interface
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The hardware is an Amaranth ``component`` if the kernel came from Python, else ``verilog``."""
+
+    interface: Interface
+    component: Callable[[], Any] | None = None
+    verilog: str | None = None
+    reference: Callable[[Mapping[str, Any]], Any] | None = None
+    """Computes the outputs from the inputs, scalars and constants, given by name."""
+    merge: "Design | None" = None
+    """For a reduction, the kernel that combines the results of its parts."""
+    built_in: bool = False
+    """Whether its hardware follows from the interface and this package's code alone."""

@@ -1,0 +1,264 @@
+"""What a kernel looks like from outside, as plain data that serialises to JSON.
+
+The runtime and the harness see only this, whether the kernel came from Python or from an image.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from . import rules
+
+MAX_ELEMENTS = 2**32 - 1
+"""Element counts are 32-bit registers."""
+PORT_WIDTHS = (32, 64, 128, 256, 512, 1024)
+CONTROL_ADDRESS_WIDTH = 12
+DEFAULT_WATCHDOG = 100_000
+
+OPENCL_TYPES = {
+    "int8": "char",
+    "uint8": "uchar",
+    "int16": "short",
+    "uint16": "ushort",
+    "int32": "int",
+    "uint32": "uint",
+    "int64": "long",
+    "uint64": "ulong",
+    "float16": "half",
+    "float32": "float",
+    "float64": "double",
+}
+
+
+class Register(IntEnum):
+    """Offsets that the Vitis kernel contract fixes."""
+
+    CONTROL = 0x00
+    GLOBAL_INTERRUPT_ENABLE = 0x04
+    INTERRUPT_ENABLE = 0x08
+    INTERRUPT_STATUS = 0x0C
+    FIRST_ARGUMENT = 0x10
+
+
+class Control(IntFlag):
+    """Bits of the control register."""
+
+    START = 1 << 0
+    DONE = 1 << 1
+    IDLE = 1 << 2
+    READY = 1 << 3
+    AUTO_RESTART = 1 << 7
+    INTERRUPT = 1 << 9
+
+
+def check_identifier(name: str, what: str) -> None:
+    """Names end up in Verilog and C, so they are held to what both accept."""
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name)):
+        raise ValueError(f"{what} {name!r} must be a name of ASCII letters, digits and underscores")
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A buffer (``in``, ``out``, ``inout``), a scalar (``value``) or a global size (``size``)."""
+
+    name: str
+    kind: Literal["in", "out", "inout", "value", "size"]
+    dtype: str
+    type_name: str
+    """What OpenCL reports. It may differ from ``dtype``, which is what the hardware means."""
+    shape: tuple[str, ...] = ()
+    """A size rule for each axis of a buffer."""
+    length: str | None = None
+    """The output that tells how many elements of this one hold results."""
+    pixels: bool = False
+    """Whether four uint8 channels may stand for each 32-bit element."""
+    bounds: tuple[int, int] | None = None
+    """The least and the greatest value of an integer scalar."""
+    offset: int = 0
+    port: str | None = None
+
+    def __post_init__(self) -> None:
+        check_identifier(self.name, "argument")
+        if self.dtype not in OPENCL_TYPES:
+            raise TypeError(
+                f"argument {self.name!r} is {self.dtype}, but must be one of "
+                + ", ".join(OPENCL_TYPES)
+            )
+        if self.bounds:
+            least, greatest = self.bounds
+            possible = np.iinfo(self.dtype) if self.element.kind in "iu" else None
+            if not (possible and possible.min <= least <= greatest <= possible.max):
+                raise ValueError(
+                    f"bounds {self.bounds} of {self.name!r} are no range of {self.dtype}"
+                )
+
+    @cached_property
+    def element(self) -> np.dtype[Any]:
+        return np.dtype(self.dtype)
+
+    @cached_property
+    def is_buffer(self) -> bool:
+        return self.readable or self.writable
+
+    @cached_property
+    def readable(self) -> bool:
+        return self.kind in ("in", "inout")
+
+    @cached_property
+    def writable(self) -> bool:
+        return self.kind in ("out", "inout")
+
+    @cached_property
+    def register_words(self) -> int:
+        return 2 if self.is_buffer or self.element.itemsize == 8 else 1
+
+    @cached_property
+    def limits(self) -> tuple[int, int]:
+        """The values that an integer may take."""
+        return self.bounds or (int(np.iinfo(self.element).min), int(np.iinfo(self.element).max))
+
+    @property
+    def address_qualifier(self) -> str:
+        return "global" if self.is_buffer else "private"
+
+    @property
+    def access_qualifier(self) -> str:
+        """OpenCL gives one only to images and pipes."""
+        return "none"
+
+    @property
+    def type_qualifiers(self) -> tuple[str, ...]:
+        if not self.is_buffer:
+            return ()
+        return ("restrict",) if self.writable else ("const", "restrict")
+
+    def shape_for(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        return tuple([rules.evaluate(rule, values) for rule in self.shape])
+
+    def count_for(self, values: Mapping[str, Any]) -> Any:
+        return math.prod(self.shape_for(values))
+
+
+@dataclass(frozen=True)
+class Port:
+    """An AXI4 manager. A direction that it does not use is tied off."""
+
+    name: str
+    data_width: int
+    reads: bool = True
+    writes: bool = True
+    address_width: int = 64
+    id_width: int = 1
+
+    def __post_init__(self) -> None:
+        check_identifier(self.name, "port")
+        if self.data_width not in PORT_WIDTHS:
+            raise ValueError(
+                f"port {self.name} is {self.data_width} bits wide, but must be one of {PORT_WIDTHS}"
+            )
+        if not (32 <= self.address_width <= 64 and 1 <= self.id_width <= 32):
+            raise ValueError(f"port {self.name} needs 32 to 64 address bits and 1 to 32 ID bits")
+
+    @property
+    def word_bytes(self) -> int:
+        return self.data_width // 8
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    module: str
+    """The top Verilog module."""
+    arguments: tuple[Argument, ...]
+    """In signature order, then the global sizes."""
+    ports: tuple[Port, ...]
+    constants: dict[str, int] = field(default_factory=dict)
+    error_offset: int | None = None
+    """A register whose bit n says that port n got an error response during the last launch."""
+    interrupt: bool = True
+    """Without an interrupt line, the host polls for done."""
+    watchdog: int = DEFAULT_WATCHDOG
+    """How many cycles the kernel may go without moving data."""
+    pattern: Literal["map", "reduce", "custom"] = "custom"
+    version: str = "1.0.0"
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]{0,62}", self.name):
+            raise ValueError(
+                f"kernel name {self.name!r} must start with a letter and hold at most 63 ASCII "
+                "letters, digits, dots, dashes and underscores"
+            )
+        check_identifier(self.module, "module")
+        names = [argument.name for argument in self.arguments] + list(self.constants)
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{self.name!r} declares {repeated[0]!r} twice")
+        if not 0 < self.watchdog < 2**47:
+            raise ValueError(f"the watchdog of {self.name!r} must be 1 to 2**47 - 1 cycles")
+        for argument in self.arguments:
+            self._check_references(argument)
+
+    def _check_references(self, argument: Argument) -> None:
+        subject = self.describe(argument)
+        if argument.offset % 4 or not 0 <= argument.offset <= 2**CONTROL_ADDRESS_WIDTH - 8:
+            raise ValueError(f"{subject} has no register at offset {argument.offset:#x}")
+        if argument.is_buffer and argument.port not in [port.name for port in self.ports]:
+            raise ValueError(f"{subject} is on the unknown port {argument.port!r}")
+        integers = {each.name for each in self.scalars if each.element.kind in "iu"}
+        for rule in argument.shape:
+            if unknown := rules.names_in(rule) - integers - set(self.constants):
+                raise ValueError(
+                    f"the shape of {subject} uses {min(unknown)!r}, which is not an integer "
+                    "scalar, a constant or a global size"
+                )
+        counters = [o.name for o in self.outputs if not o.shape and o.element.kind in "iu"]
+        if argument.length is not None and argument.length not in counters:
+            raise ValueError(
+                f"the length of {subject} is {argument.length!r}, but must name an integer output "
+                "of shape ()"
+            )
+
+    @cached_property
+    def signature(self) -> tuple[Argument, ...]:
+        """What a host passes: everything but the global sizes."""
+        return tuple(each for each in self.arguments if each.kind != "size")
+
+    @cached_property
+    def buffers(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.arguments if each.is_buffer)
+
+    @cached_property
+    def inputs(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.arguments if each.readable)
+
+    @cached_property
+    def outputs(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.arguments if each.writable)
+
+    @cached_property
+    def returned(self) -> tuple[Argument, ...]:
+        """The outputs that a call returns: all but those that give another's length."""
+        lengths = {each.length for each in self.outputs}
+        return tuple(each for each in self.outputs if each.name not in lengths)
+
+    @cached_property
+    def scalars(self) -> tuple[Argument, ...]:
+        """Values and global sizes."""
+        return tuple(each for each in self.arguments if not each.is_buffer)
+
+    @cached_property
+    def global_sizes(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.arguments if each.kind == "size")
+
+    def buffers_on(self, port: Port) -> tuple[Argument, ...]:
+        return tuple(each for each in self.buffers if each.port == port.name)
+
+    def describe(self, argument: Argument) -> str:
+        """How error messages name an argument."""
+        return f"argument {argument.name!r} of {self.name!r}"

@@ -1,0 +1,3 @@
+"""What PoCL reports of all its built-in kernels."""
+
+VERSION = "1.2.0"

@@ -1,0 +1,130 @@
+"""The shell: control registers and a DMA engine for each buffer, around a datapath."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Cat, Module, ResetInserter, Signal, Value
+from amaranth.lib import wiring
+
+from . import axi
+from .control import ControlRegisters
+from .interface import Argument, Interface, Port
+from .reader import Reader
+from .streams import Beat, Narrow, Widen, shape_of
+from .writer import Writer
+
+
+@dataclass(frozen=True)
+class Datapath:
+    """What goes inside the shell."""
+
+    build: Callable[[Module, Mapping[str, Any]], None]
+    """Adds the logic to a module, given every stream, scalar and constant by name."""
+    lanes: Mapping[str, int]
+    """Elements in a beat, for each buffer."""
+    always_ready: bool = False
+    """A promise never to stall an input, which saves its FIFO."""
+
+
+@dataclass(frozen=True)
+class Duplex:
+    """The two streams of an in-out buffer: its old content, and its new."""
+
+    i: Any
+    o: Any
+
+
+class Shell(wiring.Component):
+    """A Vitis RTL kernel. It is done once every input is consumed and every output is in memory.
+
+    The engines and the datapath are held in reset between launches, so each launch finds their
+    registers at their initial values.
+    """
+
+    s_axi_control: Any
+    interrupt: Signal
+
+    def __init__(self, interface: Interface, datapath: Datapath) -> None:
+        self._interface, self._datapath = interface, datapath
+        super().__init__(axi.kernel_signature(interface))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        interface = self._interface
+        m.submodules.control = control = ControlRegisters(interface)
+        wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
+        if interface.interrupt:
+            m.d.comb += self.interrupt.eq(control.interrupt)
+
+        idle = Signal(init=1)
+
+        def add(name: str, part: Any) -> Any:
+            m.submodules[name] = ResetInserter(idle)(part)
+            return part
+
+        values = {each.name: control.arguments[each.name] for each in interface.scalars}
+        values |= interface.constants
+        streams, finished, errors = {}, [], []
+        for port in interface.ports:
+            (argument,) = interface.buffers_on(port)
+            count = argument.count_for(values)
+            ends = [self._read(m, add, port, argument, count)] if port.reads else []
+            ends += [self._write(m, add, port, argument, count)] if port.writes else []
+            engines, views = zip(*ends, strict=True)
+            streams[argument.name] = Duplex(*views) if len(views) == 2 else views[0]
+            m.d.comb += [engine.address.eq(control.arguments[argument.name]) for engine in engines]
+            finished += [engine.done for engine in engines]
+            errors.append(Cat(engine.error for engine in engines).any())
+        self._datapath.build(add("datapath", Module()), streams | values)
+
+        m.d.comb += [control.idle.eq(idle), control.done.eq(~idle & Cat(finished).all())]
+        with m.If(control.done):
+            m.d.sync += [idle.eq(1), control.errors.eq(Cat(errors))]
+        with m.Elif(control.start):
+            m.d.sync += idle.eq(0)
+        return m
+
+    def _beats(self, port: Port, argument: Argument) -> tuple[Beat, Beat]:
+        """A bus word, and a datapath's beat. They differ when a beat is below AXI's 32 bits."""
+        element = shape_of(argument.element)
+        return (
+            Beat(element, port.data_width // element.width),
+            Beat(element, self._datapath.lanes[argument.name]),
+        )
+
+    def _attach(self, m: Module, engine: Any, port: Port) -> None:
+        bus = getattr(self, port.name)
+        for name in axi.CHANNELS:
+            if name in engine.signature.members:
+                wiring.connect(m, getattr(engine, name), wiring.flipped(getattr(bus, name)))
+
+    def _read(
+        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, count: Any
+    ) -> tuple[Any, Any]:
+        word, beat = self._beats(port, argument)
+        always_ready = self._datapath.always_ready and word == beat
+        reader = add(f"read_{argument.name}", Reader(port, word, always_ready=always_ready))
+        self._attach(m, reader, port)
+        # Registered, since a size rule may multiply. Arguments settle well before a start.
+        m.d.sync += reader.count.eq(count)
+        if word == beat:
+            return reader, reader.o
+        narrow = add(f"narrow_{argument.name}", Narrow(word, lanes=beat.lanes))
+        wiring.connect(m, reader.o, narrow.i)
+        if self._datapath.always_ready:
+            m.d.comb += narrow.o.ready.eq(1)
+        return reader, narrow.o
+
+    def _write(
+        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, count: Any
+    ) -> tuple[Any, Any]:
+        word, beat = self._beats(port, argument)
+        tiny = not isinstance(count, Value) and count <= 2 * word.lanes
+        writer = add(f"write_{argument.name}", Writer(port, word, burst=1 if tiny else 32))
+        self._attach(m, writer, port)
+        if word == beat:
+            return writer, writer.i
+        widen = add(f"widen_{argument.name}", Widen(beat, lanes=word.lanes))
+        wiring.connect(m, widen.o, writer.i)
+        return writer, widen.i

@@ -1,0 +1,56 @@
+"""Between a kernel as an Amaranth component and the same as a Verilog module with Vitis names."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal
+from amaranth.back import rtlil
+from amaranth.hdl._ir import PortDirection
+from amaranth.lib import wiring
+
+from . import axi
+from .interface import Interface
+
+
+def _pins(kernel: Any) -> Iterator[tuple[str, Signal, bool]]:
+    """Each port signal's Verilog name, and whether the kernel drives it."""
+    for (port, *rest), member, signal in kernel.signature.flatten(kernel):
+        yield f"{port}_{''.join(rest)}" if rest else port, signal, member.flow == wiring.Out
+
+
+def kernel_rtlil(kernel: wiring.Component, module: str) -> str:
+    m = Module()
+    m.domains.sync = domain = ClockDomain()
+    m.submodules.shell = kernel
+    reset_n = Signal(name="ap_rst_n")
+    m.d.comb += domain.rst.eq(~reset_n)
+    ports = [
+        ("ap_clk", domain.clk, PortDirection.Input),
+        ("ap_rst_n", reset_n, PortDirection.Input),
+    ]
+    for name, signal, driven in _pins(kernel):
+        ports.append((name, signal, PortDirection.Output if driven else PortDirection.Input))
+    return to_rtlil(m, module, ports)
+
+
+def to_rtlil(design: Any, module: str, ports: Any) -> str:
+    # Without source positions the text depends on the hardware alone, and so can key a cache.
+    return rtlil.convert(design, name=module, ports=ports, emit_src=False)
+
+
+def to_verilog(rtlil_text: str) -> str:
+    from amaranth.back.verilog import _convert_rtlil_text
+
+    return _convert_rtlil_text(rtlil_text, strip_internal_attrs=True)
+
+
+class VerilogKernel(wiring.Component):
+    """An instance of a kernel's Verilog module, with the ports of a :class:`Shell`."""
+
+    def __init__(self, interface: Interface, reset: Signal) -> None:
+        self._module, self._reset = interface.module, reset
+        super().__init__(axi.kernel_signature(interface))
+
+    def elaborate(self, platform: object) -> Instance:
+        pins = [("o" if driven else "i", name, signal) for name, signal, driven in _pins(self)]
+        return Instance(self._module, *pins, i_ap_clk=ClockSignal(), i_ap_rst_n=~self._reset)

@@ -1,0 +1,208 @@
+"""The kit for users' own cocotb testbenches.
+
+The kernel's Verilog is the top level, with every signal visible, and cocotbext-axi plays the host
+and the memory. None of our harness takes part, so this is an independent check of it too.
+"""
+
+import logging
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from cocotb_tools.check_results import get_results
+from cocotbext import axi
+
+from accel_hdl import catalogue
+from accel_hdl.calls import Binder, Call, scalar_bits
+from accel_hdl.interface import Interface
+
+from . import oracle, script, simulators
+from .errors import DeviceError, Fault
+from .mailbox import POISON, Op
+from .process import Child
+from .simulators.remote import cocotb_environment
+from .timing import CLOCK_PERIOD_NS
+
+_INTERFACE, _SOURCE = "ACCEL_BENCH_INTERFACE", "ACCEL_BENCH_SOURCE"
+_FIRST_ADDRESS, _SPACING = 0x10_0000_0000, 0x10_0000_0000
+_GUARD = bytes([POISON]) * 256
+
+
+class Bench:
+    """Drives a kernel from inside a ``@cocotb.test``. Begin with ``await Bench.start(dut)``.
+
+    Attributes:
+        control: cocotbext-axi's ``AxiLiteMaster`` on the control port.
+        readers: Its ``AxiRamRead`` for each port that reads, by the port's name.
+        writers: Its ``AxiRamWrite`` for each port that writes. All share one ``memory``.
+        offsets: Bytes to add to a buffer's page-aligned address, by the argument's name.
+        cycles: Of the last call, from start to done.
+    """
+
+    def __init__(self, dut: Any) -> None:
+        self.dut = dut
+        self.interface = msgspec.json.decode(os.environ[_INTERFACE], type=Interface)
+        self.offsets: dict[str, int] = {}
+        self.cycles = 0
+        self._bind = Binder(self.interface)
+        # cocotbext-axi logs every burst, with its data.
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+        pins = (dut.ap_clk, dut.ap_rst_n, False)
+        self.control = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *pins)
+        self.memory: Any = axi.sparse_memory.SparseMemory(2**62)  # pyright: ignore[reportAttributeAccessIssue]
+        self.readers = {
+            port.name: axi.AxiRamRead(
+                axi.AxiReadBus.from_prefix(dut, port.name), *pins, mem=self.memory
+            )
+            for port in self.interface.ports
+            if port.reads
+        }
+        self.writers = {
+            port.name: axi.AxiRamWrite(
+                axi.AxiWriteBus.from_prefix(dut, port.name), *pins, mem=self.memory
+            )
+            for port in self.interface.ports
+            if port.writes
+        }
+
+    @classmethod
+    async def start(cls, dut: Any) -> "Bench":
+        """Start the clock, attach the bus models and reset the kernel."""
+        dut.ap_rst_n.value = 0
+        Clock(dut.ap_clk, CLOCK_PERIOD_NS, "ns").start(start_high=False)
+        await ClockCycles(dut.ap_clk, 2)
+        bench = cls(dut)
+        await ClockCycles(dut.ap_clk, 2)
+        dut.ap_rst_n.value = 1
+        await RisingEdge(dut.ap_clk)
+        return bench
+
+    def stall(self, chance: float, seed: int = 0) -> None:
+        """Pause every channel of every port at random."""
+
+        def pauses(generator: random.Random) -> Iterator[bool]:
+            while True:
+                yield generator.random() < chance
+
+        ends = [
+            self.control.read_if,
+            self.control.write_if,
+            *self.readers.values(),
+            *self.writers.values(),
+        ]
+        names = [f"{name}_channel" for name in ("ar", "r", "aw", "w", "b")]
+        channels = [getattr(end, name) for end in ends for name in names if hasattr(end, name)]
+        for number, channel in enumerate(channels):
+            channel.set_pause_generator(pauses(random.Random(f"{seed}/{number}")))
+
+    async def call(self, /, *arguments: Any, **named: Any) -> Any:
+        """Launch the kernel with the arguments of a host call, and return its result."""
+        call = self._bind(arguments, named)
+        return call.results(await self._launch(call), copy=True)
+
+    async def check(self, /, *arguments: Any, **named: Any) -> Any:
+        """As :meth:`call`, and hold the result to the kernel's reference."""
+        call = self._bind(arguments, named)
+        design = catalogue.find(os.environ[_SOURCE]).configure(**self.interface.constants)
+        wanted = oracle.expected(design, call.inputs(), call.values)
+        outputs = await self._launch(call)
+        oracle.compare(self.interface, wanted, outputs, self.cycles)
+        return call.results(outputs, copy=True)
+
+    async def _launch(self, call: Call) -> dict[str, Any]:
+        interface, inputs = self.interface, call.inputs()
+        addresses = {}
+        for number, each in enumerate(interface.buffers):
+            address = _FIRST_ADDRESS + number * _SPACING + self.offsets.get(each.name, 0)
+            content = (
+                inputs[each.name].tobytes() if each.readable else _GUARD[:1] * call.nbytes(each)
+            )
+            self.memory.write(address - len(_GUARD), _GUARD + content + _GUARD)
+            addresses[each.name] = address
+        limit = interface.watchdog + 100 * sum(map(call.nbytes, interface.buffers))
+        registers = addresses | scalar_bits(interface, call.values)
+        await with_timeout(self._play(registers), limit * CLOCK_PERIOD_NS, "ns")
+
+        outputs = {}
+        for each in interface.outputs:
+            stored = self.memory.read(
+                addresses[each.name] - len(_GUARD), call.nbytes(each) + 2 * len(_GUARD)
+            )
+            if not (stored.startswith(_GUARD) and stored.endswith(_GUARD)):
+                raise Fault(
+                    interface.name, "write out of bounds", "a guard byte changed", each.name
+                )
+            outputs[each.name] = np.frombuffer(stored[len(_GUARD) : -len(_GUARD)], each.element)
+        return outputs
+
+    async def _play(self, registers: Mapping[str, int]) -> None:
+        interface, began = self.interface, 0.0
+        steps = [*script.argument_writes(interface, registers), *script.control_steps(interface)]
+        for offset, op, value in steps:
+            if op in (Op.WRITE, Op.START):
+                await self.control.write_dword(offset, value)
+            elif op == Op.READ:
+                answer = await self.control.read_dword(offset)
+                if offset == interface.error_offset:
+                    script.check_responses(interface, answer, self.cycles)
+            elif op == Op.WAIT and not self.dut.interrupt.value:
+                await RisingEdge(self.dut.interrupt)
+            while op == Op.POLL and not await self.control.read_dword(offset) & value:
+                pass
+            if op == Op.START:
+                began = get_sim_time("ns")
+            elif op in (Op.WAIT, Op.POLL):
+                self.cycles = round((get_sim_time("ns") - began) / CLOCK_PERIOD_NS)
+
+
+def bench_environment(kernel: catalogue.Source, interface: Interface) -> dict[str, str]:
+    """What :class:`Bench` needs to know, for those who start cocotb themselves."""
+    source = kernel if isinstance(kernel, str | os.PathLike) else kernel.source
+    return {_INTERFACE: msgspec.json.encode(interface).decode(), _SOURCE: os.fspath(source)}
+
+
+def run_testbench(
+    kernel: catalogue.Source,
+    tests: str | os.PathLike[str],
+    *,
+    simulator: str = "verilator",
+    results: str | os.PathLike[str] | None = None,
+    **constants: int,
+) -> None:
+    """Build a kernel and run the cocotb tests of a Python file on it. Raises if any fails.
+
+    Args:
+        simulator: ``verilator`` or ``icarus``.
+        results: Where to keep cocotb's JUnit report.
+    """
+    tests = Path(tests).absolute()
+    if not tests.is_file():
+        raise ValueError(f"there is no testbench file {tests}")
+    design = catalogue.find(kernel).configure(**constants)
+    command, env = simulators.build_visible(simulator, design)
+    env = cocotb_environment(env, design.interface.module, tests.stem)
+    env["PYTHONPATH"] = os.pathsep.join([str(tests.parent), env["PYTHONPATH"]])
+    env.setdefault("COCOTB_RANDOM_SEED", "1")
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(results or Path(scratch, "results.xml")).absolute()
+        report.unlink(missing_ok=True)
+        env |= bench_environment(kernel, design.interface) | {"COCOTB_RESULTS_FILE": str(report)}
+        child = Child(command, env=env)
+        try:
+            ending = child.epitaph()
+            sys.stdout.write(child.output())
+        finally:
+            child.close()
+        total, failed = get_results(report) if report.exists() else (0, 0)
+    if failed or not total:
+        outcome = f"{failed} of {total} cocotb tests failed" if total else "no cocotb test ran"
+        raise DeviceError(f"{outcome} on {design.interface.name}; {simulator} {ending}")
