@@ -129,7 +129,7 @@ class Buffer(Region):
         return self._allocation.address + self._start
 
     def view(self) -> NDArray[Any]:
-        """The memory itself, as an array. It does not wait for commands, and outlives the device."""
+        """The memory itself, as an array. It waits for no command, and outlives the device."""
         return self._bytes.view(self.dtype).reshape(self.shape)
 
     def read(self) -> NDArray[Any]:

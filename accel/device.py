@@ -83,7 +83,7 @@ class Device:
     def kernel(
         self, source: catalogue.Source, /, *, compute_units: int | None = None, **constants: int
     ) -> Kernel:
-        """Build a kernel from its name, its file (``FILE.py`` or ``FILE.py:NAME``) or its declaration."""
+        """Build a kernel from its name, ``FILE.py``, ``FILE.py:NAME`` or its declaration."""
         self._check_open()
         design = catalogue.find(source).configure(**constants)
         kernel = Kernel(self, self._load(design), compute_units)

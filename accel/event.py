@@ -303,7 +303,7 @@ class Cancelled(DeviceError):
 
 
 def start(ready: list[Event]) -> None:
-    """Run commands whose dependencies are met: host work on this thread, launches on their units."""
+    """Run commands whose dependencies are met: host work here, launches on their units."""
     for event in ready:  # grows as we go
         dispatch = event._dispatch
         if dispatch and not event._failure:
@@ -349,7 +349,9 @@ def held_by_user(events: Iterable[Event]) -> list[Event]:
             fresh = {each for each in stack.pop()._after if not each.done} - earlier
             earlier |= fresh
             stack += fresh
-        held = {each for each in earlier if isinstance(each, UserEvent) and not each.done}
+        held: set[Event] = {
+            each for each in earlier if isinstance(each, UserEvent) and not each.done
+        }
         stack = list(held)
         while stack:
             fresh = set(stack.pop()._dependents) - held

@@ -133,8 +133,8 @@ class LaunchChecker:
                     continue
                 if size and their_size and -their_size < distance < size:
                     raise ValueError(
-                        f"{interface.describe(written)} overlaps {other.name!r}; an output may only "
-                        "be exactly an input, and only of an element-wise kernel"
+                        f"{interface.describe(written)} overlaps {other.name!r}; an output may "
+                        "only be exactly an input, and only of an element-wise kernel"
                     )
 
 

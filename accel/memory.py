@@ -172,7 +172,7 @@ class Allocation:
         """A new descriptor. The bytes move to a file of their own, at the same pointer."""
         if self.segment.lasting:
             descriptor = os.memfd_create("accel-buffer", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.write((ctypes.c_char * self.size).from_address(self.pointer))
                 file.flush()
                 # Were another process to shrink it, the next access here would be a SIGBUS.

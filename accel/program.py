@@ -30,7 +30,7 @@ class Program:
     """Kernels for a device, several devices of one context, or all that a context has open.
 
     ``compile`` takes ``-D NAME=VALUE`` for constants, and ``link`` takes ``-O0`` to ``-O3`` for
-    Verilator's C++. With ``lazy=True`` a step only checks, and a kernel is built at its first launch.
+    Verilator's C++. With ``lazy=True`` a step only checks; a kernel builds at its first launch.
     """
 
     def __init__(

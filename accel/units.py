@@ -89,7 +89,7 @@ class UnitPool:
         self._waiting: collections.deque[tuple[Event, int]] = collections.deque()
 
     def dispatch(self, count: int, event: Event, *, inline: bool = False) -> None:
-        """Run ``event`` on one of the first ``count`` units: on this thread, if ``inline`` and free."""
+        """Run ``event`` on one of the first ``count`` units: here, if ``inline`` and free."""
         with self._lock:
             index = next((each for each in range(count) if each not in self._taken), None)
             if index is None:

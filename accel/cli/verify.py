@@ -78,9 +78,8 @@ def verify(
         report.write_junit(outcomes, junit)
     failed = sum(not each.ok for each in outcomes)
     verdict = f"{failed} of {len(outcomes)} configurations failed" if failed else "no fault found"
-    print(
-        f"{sum(each.passed for each in outcomes)} cases passed in {time.perf_counter() - began:.1f} s; {verdict}"
-    )
+    passed = sum(each.passed for each in outcomes)
+    print(f"{passed} cases passed in {time.perf_counter() - began:.1f} s; {verdict}")
     raise typer.Exit(bool(failed))
 
 

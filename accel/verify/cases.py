@@ -53,7 +53,7 @@ def size_scalars(interface: Interface) -> list[Argument]:
 
 
 def buffer_sizes(interface: Interface, scalars: dict[str, int]) -> dict[str, int] | None:
-    """The bytes of each buffer, or None if the kernel refuses these scalars or they are too large."""
+    """The bytes of each buffer, or None if these scalars are refused or too large."""
     try:
         shapes = declared_shapes(interface, values_of(interface, scalars))
     except ValueError:
@@ -102,8 +102,8 @@ class Generator:
         offsets = {}
         for each in self._interface.buffers:
             size = each.element.itemsize
-            near_end = -self._random.integers(1, 3 * self._lanes)
-            elements = self._random.choice([0, near_end, self._random.integers(PAGE_BYTES)])
+            near_end = -int(self._random.integers(1, 3 * self._lanes))
+            elements = self._random.choice([0, near_end, int(self._random.integers(PAGE_BYTES))])
             offsets[each.name] = int(elements) * size % PAGE_BYTES
         return offsets
 
@@ -162,7 +162,7 @@ class Generator:
         self, dtype: np.dtype[Any], count: int, hints: list[int], style: str | None
     ) -> NDArray[Any]:
         generator = self._random
-        style = style or generator.choice(["random", "random", "edges", "small", "mixed"])
+        style = style or str(generator.choice(["random", "random", "edges", "small", "mixed"]))
         raw = generator.integers(0, 256, count * dtype.itemsize, np.uint8).view(dtype)
         edges = _edge_values(dtype, hints)
         if style == "small":

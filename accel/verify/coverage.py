@@ -25,7 +25,7 @@ class Coverage:
 
 
 def read_coverage(path: Path) -> Coverage:
-    """Line coverage counts each arm of every ``if`` and ``case``; toggle coverage, named signals."""
+    """Lines count each arm of every ``if`` and ``case``; toggles, each bit of a named signal."""
     coverage, source = Coverage(), cache(lambda file: Path(file).read_text().splitlines())
     for line in path.read_text().splitlines():
         if not line.startswith("C '"):

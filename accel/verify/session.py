@@ -32,7 +32,7 @@ class Subject:
     def powered_up(
         self, *, waves: Path | None = None, coverage: Path | None = None
     ) -> Iterator[Kernel]:
-        """The kernel on a new simulator. Reset leaves memories as they are, so only this is fresh."""
+        """The kernel on a new simulator. A reset would leave its memories as they are."""
         with platform.open(self.device, check=True, waves=waves, coverage=coverage) as device:
             # Cases are short, so building is what takes the time.
             yield Kernel(device, device._load(self.design, "-O0"))

@@ -21,7 +21,7 @@ _SETTINGS = hypothesis.settings(
     database=None,
     deadline=None,
     max_examples=100,
-    suppress_health_check=list(hypothesis.HealthCheck),
+    suppress_health_check=[hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.filter_too_much],
     phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
     verbosity=hypothesis.Verbosity.quiet,
 )

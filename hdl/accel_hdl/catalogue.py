@@ -29,7 +29,7 @@ def find_all(source: Source) -> list[Definition]:
         return [source]
     if not isinstance(source, str | os.PathLike):
         raise TypeError(
-            f"a kernel is a name, a path or a declared kernel, but this is a {type(source).__name__}"
+            f"a kernel is a name, a path or a declaration, not a {type(source).__name__}"
         )
     text = os.fspath(source)
     if text in BUILT_IN:

@@ -9,7 +9,7 @@ from .interface import Interface
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The hardware is an Amaranth ``component`` if the kernel came from Python, else ``verilog``."""
+    """The hardware is an Amaranth ``component`` if it came from Python, else ``verilog``."""
 
     interface: Interface
     component: Callable[[], Any] | None = None

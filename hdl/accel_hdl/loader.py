@@ -48,7 +48,7 @@ def _take_users_modules() -> dict[str, types.ModuleType]:
 
 
 class _Imports:
-    """One load's own copies of the user's modules, which stand in for the process's while in use."""
+    """One load's own copies of the user's modules, which replace the process's while in use."""
 
     def __init__(self, folder: Path | None) -> None:
         self._path = [str(folder)] if folder else []

@@ -1,8 +1,7 @@
 """Map and reduce: kernels written as a function of one element."""
 
-import inspect
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -45,7 +44,7 @@ def _register(m: Module, value: Any, name: str) -> Any:
 def _run_lane(m: Module, function: ByName, values: Mapping[str, Any], lane: int) -> tuple[Any, int]:
     """One lane's result, and the number of register stages (a ``yield`` each) before it."""
     steps = function({"m": m, **values})
-    if not inspect.isgenerator(steps):
+    if not isinstance(steps, Generator):
         return steps, 0
     stages, held = 0, None
     try:

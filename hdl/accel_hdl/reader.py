@@ -10,7 +10,7 @@ from amaranth.utils import exact_log2
 
 from . import axi
 from .interface import Port
-from .streams import Beat, beat_of, first_lanes, port_of
+from .streams import Beat, beat_of, first_lanes, port_of, window
 
 
 class Reader(wiring.Component):
@@ -19,7 +19,7 @@ class Reader(wiring.Component):
     The address needs only the element's alignment: lane 0 of the first beat is the first element.
     Bursts end at multiples of their full length, so none crosses 4 KiB. A burst is requested only
     when there is room for it, so a stalled datapath never blocks the bus; an ``always_ready``
-    datapath needs no such buffer. ``window`` words in flight hide as many cycles of latency.
+    datapath needs no such buffer. ``depth`` words in flight hide as many cycles of latency.
     """
 
     address: Signal
@@ -31,10 +31,10 @@ class Reader(wiring.Component):
     error: Signal
 
     def __init__(
-        self, port: Port, beat: Beat, *, always_ready: bool, burst: int = 32, window: int = 256
+        self, port: Port, beat: Beat, *, always_ready: bool, burst: int = 32, depth: int = 256
     ) -> None:
         self._port, self._always_ready = port, always_ready
-        self._burst, self._window = burst, window
+        self._burst, self._depth = burst, depth
         super().__init__(
             {
                 "address": In(64),
@@ -73,6 +73,7 @@ class Reader(wiring.Component):
 
         # A beat is cut from two neighbouring words. The last one may need only the first of them.
         previous = Signal.like(word, reset_less=True)
+        aligned = window(m, Cat(previous, word), skipped, beat.element.width, beat.lanes)
         primed, sent_last = Signal(), Signal()
         exhausted = loaded & (unrequested == 0) & (in_flight == 0)
         payload = Signal(beat, reset_less=True)
@@ -83,9 +84,10 @@ class Reader(wiring.Component):
                 m.d.sync += [previous.eq(word), primed.eq(1)]
             with m.If(Mux(offered, primed, exhausted & ~sent_last)):
                 last = later_beats == 0
-                shift = Cat([0] * exact_log2(beat.element.width), skipped)
+                # Not for an empty stream: a RAM's output is X until it has been read once.
+                with m.If(primed):
+                    m.d.sync += payload.data.eq(aligned)
                 m.d.sync += [
-                    payload.data.eq(Cat(previous, word) >> shift),
                     payload.keep.eq(Mux(last, last_keep, -1)),
                     payload.last.eq(last),
                     self.o.valid.eq(1),
@@ -103,7 +105,7 @@ class Reader(wiring.Component):
             m.d.sync += self.error.eq(1)
         if self._always_ready:
             return self.r.data, self.r.valid, take
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=len(self.r.data), depth=self._window + 1)
+        m.submodules.fifo = fifo = SyncFIFOBuffered(width=len(self.r.data), depth=self._depth + 1)
         m.d.comb += [fifo.w_data.eq(self.r.data), fifo.w_en.eq(self.r.valid), fifo.r_en.eq(take)]
         return fifo.r_data, fifo.r_rdy, take
 
@@ -111,7 +113,7 @@ class Reader(wiring.Component):
         """Issue bursts. Returns how many words were requested and not yet taken."""
         ar, burst_bits = self.ar, exact_log2(self._burst)
         word_bits = exact_log2(self._port.word_bytes)
-        in_flight = Signal(range(self._window + 1))
+        in_flight = Signal(range(self._depth + 1))
         words = Signal(range(self._burst + 1))
         m.d.comb += [
             ar.addr.eq(next_word.shift_left(word_bits)),
@@ -126,7 +128,7 @@ class Reader(wiring.Component):
                 next_word.eq((next_word[burst_bits:] + 1).shift_left(burst_bits)),
                 unrequested.eq(unrequested - words),
             ]
-        with m.Elif(~ar.valid & unrequested.any() & (in_flight <= self._window - self._burst)):
+        with m.Elif(~ar.valid & unrequested.any() & (in_flight <= self._depth - self._burst)):
             to_boundary = (self._burst - next_word[:burst_bits]).as_unsigned()[: burst_bits + 1]
             m.d.sync += [
                 ar.valid.eq(1),

@@ -61,6 +61,22 @@ def first_lanes(count: Value, lanes: int) -> Value:
     return Const(2**lanes - 1) >> (lanes - count).as_unsigned()[: lanes.bit_length()]
 
 
+def window(m: Module, lanes: Value, start: Value, width: int, count: int) -> Value:
+    """``count`` lanes of ``width`` bits, from lane ``start`` of ``lanes``.
+
+    In four-way steps: each fills a 6-input LUT, and simulators copy words where ``>>`` moves bits.
+    """
+    for low in reversed(range(0, len(start), 2)):
+        step, digit = width << low, start[low : low + 2]
+        chosen = Signal(count * width + step - width, name=f"window{low}")
+        with m.Switch(digit):
+            for way in range(2 ** len(digit)):
+                with m.Case(way) if way + 1 < 2 ** len(digit) else m.Default():
+                    m.d.comb += chosen.eq(lanes[way * step : way * step + len(chosen)])
+        lanes = chosen
+    return lanes[: count * width]
+
+
 class Narrow(wiring.Component):
     """Serve each beat as several of ``lanes`` lanes. Only the last beat may be partly kept."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal
-from amaranth.back import rtlil
+from amaranth.back import rtlil, verilog  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
@@ -18,9 +18,10 @@ def _pins(kernel: Any) -> Iterator[tuple[str, Signal, bool]]:
         yield f"{port}_{''.join(rest)}" if rest else port, signal, member.flow == wiring.Out
 
 
-def kernel_rtlil(kernel: wiring.Component, module: str) -> str:
+def kernel_rtlil(kernel: Any, module: str) -> str:
     m = Module()
-    m.domains.sync = domain = ClockDomain()
+    domain: Any = ClockDomain("sync")
+    m.domains.sync = domain
     m.submodules.shell = kernel
     reset_n = Signal(name="ap_rst_n")
     m.d.comb += domain.rst.eq(~reset_n)
@@ -39,9 +40,8 @@ def to_rtlil(design: Any, module: str, ports: Any) -> str:
 
 
 def to_verilog(rtlil_text: str) -> str:
-    from amaranth.back.verilog import _convert_rtlil_text
-
-    return _convert_rtlil_text(rtlil_text, strip_internal_attrs=True)
+    # The second half of `verilog.convert`, so that a design is elaborated only once.
+    return verilog._convert_rtlil_text(rtlil_text, strip_internal_attrs=True)  # pyright: ignore[reportAttributeAccessIssue]
 
 
 class VerilogKernel(wiring.Component):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
@@ -10,7 +10,7 @@ from amaranth.utils import exact_log2
 
 from . import axi
 from .interface import Port
-from .streams import Beat, beat_of, port_of
+from .streams import Beat, beat_of, port_of, window
 
 MAX_OPEN_BURSTS = 15
 
@@ -46,7 +46,7 @@ class Writer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        aw, w, b = self.aw, self.w, self.b
+        aw, b = self.aw, self.b
         word_bits, burst_bits = exact_log2(self._port.word_bytes), exact_log2(self._burst)
         take = Signal()
         word, offered = self._align(m, take)
@@ -96,13 +96,14 @@ class Writer(wiring.Component):
         """Move each element to the lane of its address. Returns a bus word and its validity."""
         beat, i = beat_of(self.i), self.i
         word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(beat.lanes)
-        # The two beats that meet in a word are shifted down, since shifting up would widen them.
+        # A word is the end of the previous beat and the start of this one.
         back = ~self.address[word_bits - lane_bits : word_bits]
         width = beat.element.width
         word, offered = Signal(beat, reset_less=True), Signal()
         previous = Signal(beat.lanes * width, reset_less=True)
         previous_keep = Signal(beat.lanes)
         flushing = Signal()
+        aligned = window(m, Cat(previous[width:], i.p.data), back, width, beat.lanes)
 
         advance = ~offered | take
         m.d.comb += i.ready.eq(advance & ~flushing)
@@ -111,9 +112,8 @@ class Writer(wiring.Component):
             with m.If(i.valid | flushing):
                 keep = Mux(flushing, 0, i.p.keep)
                 spills = (keep[1:] >> back).any()
-                shift = Cat(Const(0, exact_log2(width)), back)
                 m.d.sync += [
-                    word.data.eq(Cat(previous[width:], i.p.data) >> shift),
+                    word.data.eq(aligned),
                     word.keep.eq(Cat(previous_keep[1:], keep) >> back),
                     word.last.eq(flushing | (i.p.last & ~spills)),
                     flushing.eq(i.p.last & spills),

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from accel_hdl.axi import PAGE_BYTES
 from accel_hdl.interface import Interface
 
 from . import script, shared
 from .diagnosis import Diagnosis
 from .errors import DeviceError
-from .mailbox import LAUNCH_REPORT, LAUNCH_SETTINGS, Mailbox, Side
+from .mailbox import LAUNCH_SETTINGS, Mailbox, Side
 from .progress import Activity
 from .shared import Span
 from .simulators import TICK_SECONDS, Model, Recordings
@@ -88,8 +89,8 @@ class Driver:
             if not span.segment.lasting:
                 self.simulator.detach(span.segment)
 
-        report = LAUNCH_REPORT.unpack(pages, mailbox.REPORT_AT)
-        sides = [(side, side.report.unpack(pages, side.report_at)) for side in mailbox.sides]
+        report = mailbox.state(pages)
+        sides = [(side, side.state(pages)) for side in mailbox.sides]
         if report["rule"] or any(state["rule"] for _, state in sides):
             step = script.Step(*[*writes, *self._control][report["step"]])
             raise Diagnosis(interface, spans, report, sides, step).fault()
@@ -102,14 +103,18 @@ class Driver:
 
     def _region(self, side: Side, span: Span) -> bytes:
         size = side.port.word_bytes
-        first, head = divmod(span.address, size)
-        every = (1 << size) - 1
+        first_page, first = divmod(span.address, PAGE_BYTES)
+        last_page, last = divmod(span.address + span.size - 1, PAGE_BYTES)
+        stored = self.simulator.attach(span.segment) + span.offset
+        every = (1 << size) - 1 if span.size else 0
         return side.region.pack(
-            first=first,
-            words=-(-(head + span.size) // size) if span.size else 0,
-            stored=(self.simulator.attach(span.segment) + span.offset) // size,
-            first_keep=every << head,
-            last_keep=every >> -(head + span.size) % size,
+            first_page=first_page,
+            last_page=last_page,
+            shift=stored // PAGE_BYTES - first_page,
+            first_word=first // size,
+            last_word=last // size,
+            first_keep=every << first % size,
+            last_keep=every >> size - 1 - last % size,
         )
 
     def _watcher(
@@ -120,7 +125,7 @@ class Driver:
         def tick() -> None:
             nonlocal seen, still
             check_cancelled()
-            report = LAUNCH_REPORT.unpack(self._pages, self._mailbox.REPORT_AT)
+            report = self._mailbox.state(self._pages)
             seen, still = report["now"], still + 1 if report["now"] == seen else 0
             if still * TICK_SECONDS > STUCK_SECONDS:
                 raise DeviceError(
@@ -128,7 +133,7 @@ class Driver:
                     f"after cycle {report['cycles']}; is there a combinational loop?"
                 )
             sides = self._mailbox.sides
-            moved = sum(s.report.unpack(self._pages, s.report_at)["bytes"] for s in sides)
+            moved = sum(s.state(self._pages)["bytes"] for s in sides)
             total = sum(spans[each.name].size for side in sides for each in side.buffers)
             activity.show(min(1, moved / max(1, total)), f"{report['cycles']:,} cycles")
 

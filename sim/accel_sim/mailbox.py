@@ -79,7 +79,7 @@ class Rule(IntEnum):
 
 
 LAUNCH_SETTINGS = Record(watchdog=48, reset=1, report_mask=16)
-LAUNCH_REPORT = Record(now=48, cycles=48, rule=5, step=16)
+LAUNCH_REPORT = Record(now=48, started=48, ended=48, rule=5, step=16)
 SIDE_SETTINGS = Record(
     latency=16,
     seed=32,
@@ -93,12 +93,13 @@ SIDE_SETTINGS = Record(
 
 
 def region_record(port: Port) -> Record:
-    """A buffer, in bus words: where it starts on the bus and in the store, and its ragged ends."""
-    word_address = 64 - (port.word_bytes.bit_length() - 1)
+    """A buffer: its first and last bus words, and how many pages away the store keeps it."""
     return Record(
-        first=word_address,
-        words=word_address,
-        stored=word_address,
+        first_page=52,
+        last_page=52,
+        shift=52,
+        first_word=12,
+        last_word=12,
         first_keep=port.word_bytes,
         last_keep=port.word_bytes,
     )
@@ -109,6 +110,9 @@ def side_report(port: Port) -> Record:
     return Record(
         beats=48,
         bytes=48,
+        unstrobed=48,
+        burst_valid=1,
+        beat_bytes=7,
         rule=5,
         request_address=64,
         request_length=8,
@@ -137,6 +141,14 @@ class Side:
         self.report_at = self.regions_at + len(self.buffers) * self.region.size
         self.end = self.report_at + self.report.size
 
+    def state(self, mailbox: mmap) -> dict[str, int]:
+        """The report, with ``beats`` and ``bytes`` corrected to those that have moved."""
+        state = self.report.unpack(mailbox, self.report_at)
+        to_come = (state["remaining"] + 1) * state["burst_valid"]
+        state["beats"] -= to_come
+        state["bytes"] -= to_come * (state["beat_bytes"] + 1) + state["unstrobed"]
+        return state
+
 
 class Mailbox:
     """The layout for one interface."""
@@ -154,3 +166,10 @@ class Mailbox:
                 address = self.sides[-1].end
         self.script_at = -(-address // 8) * 8
         self.size = self.script_at + 8 * self.MAX_STEPS
+
+    def state(self, mailbox: mmap) -> dict[str, int]:
+        """The launch's report, and the ``cycles`` for which the kernel has run."""
+        state = LAUNCH_REPORT.unpack(mailbox, self.REPORT_AT)
+        started = state["started"]
+        state["cycles"] = (state["ended"] or state["now"]) - started if started else 0
+        return state

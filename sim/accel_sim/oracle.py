@@ -88,11 +88,12 @@ def compare(interface: Interface, wanted: Arrays, got: Arrays, cycles: int | Non
         if offset is None:
             continue
         index, bits = offset // right.itemsize, f"u{right.itemsize}"
+        wrong = np.count_nonzero(right.view(bits) != actual.view(bits))
         where = ", ".join(str(int(each)) for each in np.unravel_index(index, shape))
         detail = (
             f"{argument.name}{f'[{where}]' if shape else ''} is {_show(actual[index])}, but the "
             f"reference gives {_show(right[index])}; "
-            f"{np.count_nonzero(right.view(bits) != actual.view(bits))} of {right.size} elements differ"
+            f"{wrong} of {right.size} elements differ"
         )
         raise Fault(interface.name, "wrong result", detail, argument.name, offset, cycles)
 

@@ -33,7 +33,7 @@ class Child:
     ) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         watched, held = os.pipe()
-        self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115
+        self._lifeline = os.fdopen(held, "wb", buffering=0)
         try:
             self.process = subprocess.Popen(
                 command,

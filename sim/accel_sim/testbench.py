@@ -9,6 +9,7 @@ import os
 import random
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,7 @@ class Bench:
         self._bind = Binder(self.interface)
         # cocotbext-axi logs every burst, with its data.
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
         pins = (dut.ap_clk, dut.ap_rst_n, False)
         self.control = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *pins)
         self.memory: Any = axi.sparse_memory.SparseMemory(2**62)  # pyright: ignore[reportAttributeAccessIssue]

@@ -11,6 +11,8 @@ from .rules import PAGE_BITS, below_size
 
 QUEUE_DEPTH = 16
 """How many bursts may be open in each direction of a port."""
+_AGE_BITS = 20
+"""An age that wraps only delays an entry once more."""
 
 
 class DelayQueue:
@@ -28,7 +30,7 @@ class DelayQueue:
             m.d.sync += read.eq(read + 1)
         self.head: dict[str, Value] = {}
         # A memory for each field, since simulators are slow with words above 64 bits.
-        for field, value in (fields | {"due": (now + latency)[: len(now)]}).items():
+        for field, value in (fields | {"since": now[:_AGE_BITS]}).items():
             memory = m.submodules[f"{name}_{field}"] = Memory(
                 shape=len(value), depth=QUEUE_DEPTH, init=[]
             )
@@ -38,7 +40,9 @@ class DelayQueue:
             self.head[field] = source.data
         self.occupied = written != read
         self.full = (written ^ read) == QUEUE_DEPTH
-        self.due = self.occupied & (now >= self.head["due"])
+        self.due = self.occupied
+        if isinstance(latency, Value):
+            self.due &= (now[:_AGE_BITS] - self.head["since"])[:_AGE_BITS] >= latency
 
 
 class Bursts:
@@ -63,7 +67,9 @@ class Bursts:
         page = Signal(len(at) - PAGE_BITS, name="burst_page", reset_less=True)
         offset = Signal(PAGE_BITS, name="burst_offset", reset_less=True)
         moving = Signal(PAGE_BITS, name="burst_moving", reset_less=True)
-        self.address = Cat(offset, page)
+        self.page, self.offset, self.address = page, offset, Cat(offset, page)
+        self.beats, self.bytes = Signal(48, name="beats"), Signal(48, name="bytes")
+        """Of all bursts that have begun. Icarus adds bit by bit, so not once for each beat."""
         self.last = self.remaining == 0
         self.open, self.full = queue.occupied | self.valid, queue.full
 
@@ -78,6 +84,8 @@ class Bursts:
                 self.remaining.eq(length),
                 self.within_beat.eq(below_size(size)),
                 self.id.eq(tag),
+                self.beats.eq(self.beats + (length + 1)),
+                self.bytes.eq(self.bytes + ((length + 1) << size)),
                 moving.eq(Mux(kind == axi.Burst.INCR, -1, Mux(kind == axi.Burst.WRAP, wrapped, 0))),
             ]
         with m.Elif(self.advance):

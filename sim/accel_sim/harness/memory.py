@@ -29,11 +29,7 @@ class _Half(Elaboratable):
         settings = Fields(m, "settings", SIDE_SETTINGS, side.settings_at, timeline.begin)
         stalls = self._stalls(m, settings)
         bursts = Bursts(m, request, timeline.now, 0 if side.writes else settings.latency)
-        beats, count = Signal(48), Signal(48)
-        with m.If(self.moved):
-            m.d.sync += beats.eq(beats + 1)
-
-        state = self._serve(m, platform, settings, stalls, bursts, count)
+        state = self._serve(m, platform, settings, stalls, bursts)
         rules.check_request(m, self.broken, request, side.port.word_bytes)
         waits = [request.valid, bursts.open, state["data_waits"], state["response_waits"]]
         with m.If(timeline.finished):
@@ -45,8 +41,10 @@ class _Half(Elaboratable):
             side.report,
             side.report_at,
             timeline.report,
-            beats=beats,
-            bytes=count,
+            beats=bursts.beats,
+            bytes=bursts.bytes,
+            beat_bytes=bursts.within_beat,
+            burst_valid=bursts.valid,
             rule=self.broken,
             request_address=request.addr,
             request_length=request.len,
@@ -60,7 +58,7 @@ class _Half(Elaboratable):
         return m
 
     def _serve(
-        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts, count: Signal
+        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts
     ) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -81,24 +79,26 @@ class _Half(Elaboratable):
             ]
         return stalls
 
-    def _locate(self, m: Module, port: Load | Store, address: Value) -> Value:
-        """Point ``port`` at the bus word of ``address``. Returns its bytes that are in a buffer."""
+    def _locate(self, m: Module, port: Load | Store, bursts: Bursts) -> Value:
+        """Point ``port`` at the present beat's word. Returns its bytes that are in a buffer."""
         side = self._side
         word_bits, every = exact_log2(side.port.word_bytes), Const(2**side.port.word_bytes - 1)
+        page, word = bursts.page, bursts.offset[word_bits:]
         inside: Any = Const(0, side.port.word_bytes)
         for number in range(len(side.buffers)):
             at = side.regions_at + number * side.region.size
             region = Fields(m, f"region{number}", side.region, at, self._timeline.begin)
-            index = Signal(len(region.first), name=f"region{number}_index")
-            m.d.comb += index.eq(address[word_bits:] - region.first)
-            keep = Signal(len(every), name=f"region{number}_keep")
-            with m.If(index < region.words):
-                head = Mux(index == 0, region.first_keep, every)
-                tail = Mux(index + 1 == region.words, region.last_keep, every)
-                m.d.comb += keep.eq(head & tail)
-                m.d.comb += port.address.eq((region.stored + index).shift_left(word_bits))
-            inside = inside | keep
-        return inside
+            on_first, on_last = page == region.first_page, page == region.last_page
+            begun = Mux(on_first, word >= region.first_word, page > region.first_page)
+            unfinished = Mux(on_last, word <= region.last_word, page < region.last_page)
+            head = Mux(on_first & (word == region.first_word), region.first_keep, every)
+            tail = Mux(on_last & (word == region.last_word), region.last_keep, every)
+            inside = inside | Mux(begun & unfinished, head & tail, 0)
+            with m.If(begun & unfinished if number else 1):
+                m.d.comb += port.address.eq(Cat(Const(0, word_bits), word, page + region.shift))
+        kept = Signal(len(every), name="inside")
+        m.d.comb += kept.eq(inside)
+        return kept
 
 
 class ReadHalf(_Half):
@@ -106,11 +106,11 @@ class ReadHalf(_Half):
         return [self._bus.r.ready]
 
     def _serve(
-        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts, count: Signal
+        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts
     ) -> dict[str, Any]:
         ar, r = self._bus.ar, self._bus.r
         m.submodules.load = load = Load(len(r.data))
-        inside = self._locate(m, load, bursts.address)
+        inside = self._locate(m, load, bursts)
         m.d.comb += [
             ar.ready.eq(~bursts.full & ~stalls[0]),
             bursts.advance.eq(bursts.valid & (~r.valid | r.ready) & ~stalls[1]),
@@ -123,10 +123,15 @@ class ReadHalf(_Half):
         with m.If(bursts.advance):
             rules.require(m, self.broken, inside.any(), Rule.OUT_OF_BOUNDS)
             m.d.sync += [r.valid.eq(1), r.last.eq(bursts.last), r.id.eq(bursts.id)]
-            m.d.sync += count.eq(count + bursts.within_beat + 1)
         with m.Elif(r.ready):
             m.d.sync += r.valid.eq(0)
-        return {"address": bursts.address, "lanes": 0, "data_waits": r.valid, "response_waits": 0}
+        return {
+            "address": bursts.address,
+            "lanes": 0,
+            "unstrobed": 0,
+            "data_waits": r.valid,
+            "response_waits": 0,
+        }
 
 
 class WriteHalf(_Half):
@@ -136,7 +141,7 @@ class WriteHalf(_Half):
         return [self._bus.w.valid, self._bus.b.ready]
 
     def _serve(
-        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts, count: Signal
+        self, m: Module, platform: Any, settings: Any, stalls: Value, bursts: Bursts
     ) -> dict[str, Any]:
         aw, w, b = self._bus.aw, self._bus.w, self._bus.b
         m.submodules.store = store = Store(len(w.data))
@@ -146,7 +151,7 @@ class WriteHalf(_Half):
         responses = DelayQueue(
             m, "responses", self._timeline.now, settings.latency, ended, id=bursts.id
         )
-        inside = self._locate(m, store, bursts.address)
+        inside = self._locate(m, store, bursts)
         m.d.comb += [
             aw.ready.eq(~bursts.full & ~stalls[0] & (held | ~settings.waits_for_data)),
             bursts.advance.eq(held & bursts.valid & ~responses.full),
@@ -166,16 +171,14 @@ class WriteHalf(_Half):
             m.d.comb += responses.pop.eq(responses.due & ~stalls[2])
             m.d.sync += [b.valid.eq(responses.pop), b.id.eq(responses.head["id"])]
 
-        stray = strobes & ~inside
+        stray, unstrobed = strobes & ~inside, Signal(48)
         stored_at = Signal(len(bursts.address), reset_less=True)
         with m.If(bursts.advance):
             rules.require(m, self.broken, stray == 0, Rule.OUT_OF_BOUNDS)
             rules.check_write_beat(m, self.broken, bursts, strobes, last)
             m.d.sync += stored_at.eq(bursts.address)
-            with m.If(strobes.all()):
-                m.d.sync += count.eq(count + len(strobes))
-            with m.Else():
-                m.d.sync += count.eq(count + _ones(strobes))
+            with m.If(~strobes.all()):
+                m.d.sync += unstrobed.eq(unstrobed + (bursts.within_beat + 1 - _ones(strobes))[:8])
         rules.check_held(m, self.broken, w, Rule.DATA_DROPPED, Rule.DATA_CHANGED)
         rules.require(m, self.broken, ~store.unknown, Rule.UNKNOWN_DATA)
         with m.If(w.valid & platform.unknown(m, w.strb, w.last)):
@@ -183,6 +186,7 @@ class WriteHalf(_Half):
         return {
             "address": Mux(store.unknown, stored_at, bursts.address),
             "lanes": stray,
+            "unstrobed": unstrobed,
             "data_waits": w.valid | held,
             "response_waits": b.valid | responses.occupied,
         }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Signal, Value
+from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
 
 from ..mailbox import LAUNCH_REPORT, LAUNCH_SETTINGS, Mailbox, Op, Rule
 from . import rules
@@ -41,11 +41,11 @@ class Sequencer(Elaboratable):
         m.submodules.script = script = Load(64)
         m.submodules.answer = answer = Store(32)
         offset, op, value = script.data[:16], script.data[16:19], script.data[32:]
-        step, counting = Signal(16), Signal()
-        step_at = (self._mailbox.script_at // 8 + step).shift_left(3)
+        step, fetched = Signal(16), Signal()
+        step_at = self._mailbox.script_at // 8 + step
         m.d.comb += [
-            script.address.eq(step_at),
-            answer.address.eq(step_at | 4),
+            script.address.eq((step_at + fetched).shift_left(3)),
+            answer.address.eq(step_at.shift_left(3) | 4),
             answer.data.eq(bus.r.data),
             bus.aw.addr.eq(offset),
             bus.ar.addr.eq(offset),
@@ -59,13 +59,10 @@ class Sequencer(Elaboratable):
                 m.d.sync += channel.valid.eq(0)
 
         broken, ended, quiet = Signal(range(len(Rule))), Signal(), Signal()
-        cycles, deadline = Signal(48), Signal(48)
+        started, ended_at, waited = Signal(48), Signal(48), Signal(48)
         m.d.sync += self.now.eq(self.now + 1)
-        with m.If(counting):
-            m.d.sync += cycles.eq(cycles + 1)
-        with m.If(self.moved | self.preparing):
-            m.d.sync += deadline.eq(self.now + settings.watchdog)
-        with m.Elif(self.now == deadline):
+        m.d.sync += waited.eq(Mux(self.moved | self.preparing, 0, waited + 1))
+        with m.If(~self.preparing & (waited == settings.watchdog)):
             m.d.comb += broken.eq(Rule.WATCHDOG)
         with m.If(quiet):
             rules.require(m, broken, ~self.requesting, Rule.VALID_IN_RESET)
@@ -82,17 +79,18 @@ class Sequencer(Elaboratable):
                 m.next = state
 
         def next_step() -> None:
+            m.d.comb += script.enable.eq(1)
             m.d.sync += step.eq(step + 1)
-            go("Fetch")
+            go("Decode")
 
         def finish() -> None:
-            m.d.sync += [self.finished.eq(1), counting.eq(0)]
+            m.d.sync += [self.finished.eq(1), ended_at.eq(self.now)]
             next_step()
 
         with m.FSM():
             with m.State("Begin"):
-                m.d.sync += [self.stopped.eq(0), self.now.eq(0), cycles.eq(0), step.eq(0)]
-                m.d.sync += [self.finished.eq(0), counting.eq(0)]
+                m.d.sync += [self.stopped.eq(0), self.now.eq(0), step.eq(0), fetched.eq(0)]
+                m.d.sync += [self.finished.eq(0), started.eq(0), ended_at.eq(0)]
                 m.next = "Reset"
             with m.State("Reset"):
                 with m.If(settings.reset & (self.now != RESET_CYCLES)):
@@ -104,7 +102,7 @@ class Sequencer(Elaboratable):
                     go("Fetch")
             with m.State("Fetch"):
                 m.d.comb += script.enable.eq(1)
-                m.d.sync += quiet.eq(0)
+                m.d.sync += [quiet.eq(0), fetched.eq(1)]
                 go("Decode")
             with m.State("Decode"), m.Switch(op):
                 with m.Case(Op.WRITE, Op.START):
@@ -123,7 +121,8 @@ class Sequencer(Elaboratable):
                     m.next = "Begin"
             with m.State("Write"):
                 with m.If(bus.b.valid):
-                    m.d.sync += counting.eq(op == Op.START)
+                    with m.If(op == Op.START):
+                        m.d.sync += started.eq(self.now)
                     next_step()
                 with m.Else():
                     go("Write")
@@ -140,14 +139,15 @@ class Sequencer(Elaboratable):
 
         with m.If(halt):
             m.d.sync += [self.stopped.eq(1), self.preparing.eq(1), quiet.eq(0)]
-        m.d.comb += self.report.eq(halt | ((self.now[:16] & settings.report_mask) == 0))
+        m.d.comb += self.report.eq(halt | ((~self.now[:16] & settings.report_mask) == 0))
         publish(
             m,
             LAUNCH_REPORT,
             Mailbox.REPORT_AT,
             self.report,
             now=self.now,
-            cycles=cycles,
+            started=started,
+            ended=ended_at,
             rule=broken,
             step=step,
         )

@@ -22,7 +22,7 @@ class Harness(Elaboratable):
 
     def __init__(self, interface: Interface, make_kernel: Callable[[Signal], Any]) -> None:
         self._interface, self._make_kernel = interface, make_kernel
-        self.domain = ClockDomain("sync", reset_less=True)
+        self.domain: Any = ClockDomain("sync", reset_less=True)
         self.stopped = Signal()
 
     def elaborate(self, platform: Any) -> Module:

@@ -6,9 +6,9 @@ Python wakes once for each launch, never for a clock, and no data crosses the so
 import mmap
 import os
 import socket
+from typing import Any
 
 import cocotb
-from cocotb.handle import HierarchyObject
 from cocotb.triggers import Timer
 
 from ..shared import pointer_to
@@ -16,10 +16,10 @@ from . import MESSAGE, SOCKET_VARIABLE, Request
 
 
 @cocotb.test()
-async def serve(dut: HierarchyObject) -> None:
+async def serve(dut: Any) -> None:
     host = socket.socket(fileno=int(os.environ[SOCKET_VARIABLE]))
     mapped: dict[int, mmap.mmap] = {}
-    go, mailbox, answered = dut["go"], dut["mailbox"], dut["done"].value_change
+    go, mailbox, answered = dut.go, dut.mailbox, dut.done.value_change
     phase = 0
     await Timer(1, "step")
     while True:

@@ -1,0 +1,35 @@
+import os
+
+import hypothesis
+import numpy as np
+import pytest
+
+import accel
+
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("quick")
+os.environ.pop("ACCEL_DEVICE", None)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def verilator():
+    with accel.open("verilator") as device:
+        yield device
+
+
+@pytest.fixture(scope="session")
+def numpy_device():
+    with accel.open("numpy") as device:
+        yield device
