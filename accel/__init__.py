@@ -3,6 +3,7 @@
 from accel_sim.errors import DeviceError, Fault
 from accel_sim.timing import MemoryModel
 
+from .accelerator import Accelerator, MotionEstimation
 from .buffer import Buffer
 from .context import Context
 from .device import Device
@@ -15,6 +16,7 @@ from .program import Program
 from .queue import Queue
 
 __all__ = [
+    "Accelerator",
     "Buffer",
     "Cancelled",
     "ComputeUnit",
@@ -27,6 +29,7 @@ __all__ = [
     "Fault",
     "Kernel",
     "MemoryModel",
+    "MotionEstimation",
     "OutOfDeviceMemory",
     "Platform",
     "Program",
