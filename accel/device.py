@@ -52,9 +52,9 @@ class Device:
         self._memory, self._recorder = memory, recorder
         self._ledger = Ledger()
         self._executables: dict[object, Executable] = {}
-        lock = DeviceLock(info.name) if exclusive else None
-        self._release = weakref.finalize(self, _release, self._executables, self._ledger, lock)
-        self._release.atexit = False
+        lock = self._lock = DeviceLock(info.name) if exclusive else None
+        self._finalizer = weakref.finalize(self, _release, self._executables, self._ledger, lock)
+        self._finalizer.atexit = False
         context._devices[self] = None
         _open_devices.add(self)
 
@@ -119,7 +119,9 @@ class Device:
             abandon(pending, "its device was closed")
             for event in pending:
                 event._await(None)
-            self._release()
+            # Called by hand, since finalizers do nothing once Python has begun to exit.
+            self._finalizer.detach()
+            _release(self._executables, self._ledger, self._lock)
 
     def _check_open(self) -> None:
         if self.closed:

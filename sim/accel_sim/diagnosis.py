@@ -131,7 +131,7 @@ class Diagnosis:
         title, detail = (_AT_REQUEST | _AT_BEAT | _ANYWHERE)[rule]
         address = state["request_address" if rule in _AT_REQUEST else "address"]
         name, offset = self._place(side, None if rule in _ANYWHERE else address)
-        if offset is None and rule in _AT_BEAT:
+        if rule == Rule.OPEN_AT_DONE or (offset is None and rule in _AT_BEAT):
             offset = state["bytes"]
         return self._fault(title, detail.format(**words), name, offset)
 

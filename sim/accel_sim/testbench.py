@@ -168,8 +168,10 @@ class Bench:
 
 def bench_environment(kernel: catalogue.Source, interface: Interface) -> dict[str, str]:
     """What :class:`Bench` needs to know, for those who start cocotb themselves."""
-    source = kernel if isinstance(kernel, str | os.PathLike) else kernel.source
-    return {_INTERFACE: msgspec.json.encode(interface).decode(), _SOURCE: os.fspath(source)}
+    source = os.fspath(kernel) if isinstance(kernel, str | os.PathLike) else kernel.source
+    if source not in catalogue.names():
+        source = str(Path(source).absolute())
+    return {_INTERFACE: msgspec.json.encode(interface).decode(), _SOURCE: source}
 
 
 def run_testbench(
@@ -180,7 +182,7 @@ def run_testbench(
     results: str | os.PathLike[str] | None = None,
     **constants: int,
 ) -> None:
-    """Build a kernel and run the cocotb tests of a Python file on it. Raises if any fails.
+    """Build a kernel and run the cocotb tests of a file, in its folder. Raises if any fails.
 
     Args:
         simulator: ``verilator`` or ``icarus``.
@@ -192,13 +194,12 @@ def run_testbench(
     design = catalogue.find(kernel).configure(**constants)
     command, env = simulators.build_visible(simulator, design)
     env = cocotb_environment(env, design.interface.module, tests.stem)
-    env["PYTHONPATH"] = os.pathsep.join([str(tests.parent), env["PYTHONPATH"]])
     env.setdefault("COCOTB_RANDOM_SEED", "1")
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(results or Path(scratch, "results.xml")).absolute()
         report.unlink(missing_ok=True)
         env |= bench_environment(kernel, design.interface) | {"COCOTB_RESULTS_FILE": str(report)}
-        child = Child(command, env=env)
+        child = Child(command, env=env, cwd=tests.parent)
         try:
             ending = child.epitaph()
             sys.stdout.write(child.output())

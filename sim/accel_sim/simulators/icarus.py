@@ -56,7 +56,7 @@ def build(design: Design, options: BuildOptions) -> RemoteModel:
     files += [sources.harness_verilog(design.interface), sources.kernel_verilog(design)]
     folder = _compile(tool, "accel_top", files)
     command = _command(tool, folder, options.waves, _word_store(tool))
-    return RemoteModel("icarus", command, tool.env, (folder / "log").read_text(), 2**9)
+    return RemoteModel("icarus", command, tool.env, folder, (folder / "log").read_text(), 2**9)
 
 
 def build_visible(design: Design) -> tuple[list[str | Path], dict[str, str]]:

@@ -51,6 +51,8 @@ class RemoteModel:
     name: str
     command: Sequence[str | Path]
     env: Mapping[str, str]
+    folder: Path
+    """Where it runs. cocotb imports from there, so it must not be a folder of the user's."""
     log: str
     report_interval: int
 
@@ -68,7 +70,9 @@ class RemoteSimulator:
         ours = {k: v for k, v in model.env.items() if not k.startswith(("COCOTB_", "PYGPI_"))}
         env = cocotb_environment(ours, "accel_top", "accel_sim.server.serve") | {
             # The host's folder is no place to look for the standard library or for cocotb.
-            "PYTHONPATH": os.pathsep.join(each for each in sys.path[1:] if each),
+            "PYTHONPATH": os.pathsep.join(
+                each for each in sys.path[1:] if Path(each).is_absolute()
+            ),
             "COCOTB_RESULTS_FILE": os.devnull,
             "COCOTB_REWRITE_ASSERTION_FILES": "",
             "COCOTB_LOG_LEVEL": "WARNING",
@@ -77,7 +81,8 @@ class RemoteSimulator:
         }
         files = [f"+{kind}={path}" for kind, path in vars(recordings).items() if path]
         with theirs:
-            self._child = Child([*model.command, *files], env=env, pass_fds=[theirs.fileno()])
+            command = [*model.command, *files]
+            self._child = Child(command, env=env, cwd=model.folder, pass_fds=[theirs.fileno()])
         self._pointers: dict[Segment, int] = {}
         try:
             self._mailbox = self._ask(Request.MAP, mailbox.size, [mailbox.descriptor])

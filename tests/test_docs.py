@@ -1,0 +1,52 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from helpers import EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def python_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+def run(*words, cwd):
+    command = [sys.executable, *words]
+    ran = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+@pytest.mark.parametrize("page", filter(python_of, PAGES), ids=lambda page: page.name)
+def test_the_python_of_a_page_runs_as_one_program(page, tmp_path):
+    (tmp_path / "page.py").write_text(python_of(page))
+    run("page.py", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_demo(tmp_path):
+    assert "cycles on verilator" in run(EXAMPLES / "countred.py", cwd=tmp_path)
+
+
+def test_the_example_tests_pass_under_a_users_pytest(tmp_path):
+    output = run(
+        "-m",
+        "pytest",
+        "-q",
+        "-c",
+        "/dev/null",
+        "-p",
+        "no:cacheprovider",
+        EXAMPLES / "test_gain.py",
+        cwd=tmp_path,
+    )
+    assert "6 passed" in output
