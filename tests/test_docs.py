@@ -21,7 +21,7 @@ def run(*words, cwd):
     return ran.stdout
 
 
-@pytest.mark.parametrize("page", filter(python_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(python_of, PAGES)], ids=lambda page: page.name)
 def test_the_python_of_a_page_runs_as_one_program(page, tmp_path):
     (tmp_path / "page.py").write_text(python_of(page))
     run("page.py", cwd=tmp_path)

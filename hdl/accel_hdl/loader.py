@@ -41,9 +41,15 @@ class _SourceOnly(importlib.machinery.SourceFileLoader):
         return spec
 
 
+def _source_of(module: object) -> object:
+    """A folder with no __init__.py is a module too, and counts as if it had one."""
+    names = getattr(module, "__dict__", {})
+    folders = getattr(names.get("__path__"), "_path", None)
+    return f"{folders[0]}/__init__.py" if folders else names.get("__file__")
+
+
 def _take_users_modules() -> dict[str, types.ModuleType]:
-    loaded = list(sys.modules.items())
-    names = [n for n, m in loaded if _is_users(n, getattr(m, "__dict__", {}).get("__file__"))]
+    names = [name for name, each in list(sys.modules.items()) if _is_users(name, _source_of(each))]
     return {name: sys.modules.pop(name) for name in names}
 
 

@@ -35,7 +35,9 @@ from .timing import CLOCK_PERIOD_NS
 
 _INTERFACE, _SOURCE = "ACCEL_BENCH_INTERFACE", "ACCEL_BENCH_SOURCE"
 _FIRST_ADDRESS, _SPACING = 0x10_0000_0000, 0x10_0000_0000
-_GUARD = bytes([POISON]) * 256
+_GUARD = bytes([POISON ^ 0xFF]) * 256
+"""Around outputs. It differs from what surrounds inputs, which a faulty kernel may copy."""
+_POISON = bytes([POISON]) * len(_GUARD)
 
 
 class Bench:
@@ -128,7 +130,8 @@ class Bench:
             content = (
                 inputs[each.name].tobytes() if each.readable else _GUARD[:1] * call.nbytes(each)
             )
-            self.memory.write(address - len(_GUARD), _GUARD + content + _GUARD)
+            border = _GUARD if each.writable else _POISON
+            self.memory.write(address - len(border), border + content + border)
             addresses[each.name] = address
         limit = interface.watchdog + 100 * sum(map(call.nbytes, interface.buffers))
         registers = addresses | scalar_bits(interface, call.values)
