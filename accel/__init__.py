@@ -8,6 +8,7 @@ from .buffer import Buffer
 from .context import Context
 from .device import Device
 from .event import Cancelled, Event, UserEvent, wait_for_all
+from .image2d import Image2D
 from .info import DeviceInfo, DeviceType
 from .kernel import ComputeUnit, Kernel
 from .memory import OutOfDeviceMemory
@@ -27,6 +28,7 @@ __all__ = [
     "DeviceType",
     "Event",
     "Fault",
+    "Image2D",
     "Kernel",
     "MemoryModel",
     "MotionEstimation",

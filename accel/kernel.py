@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from accel_hdl.calls import Binder, Call
 from accel_hdl.interface import CONTROL_ADDRESS_WIDTH, Argument
+from accel_hdl.natural import call_naturally
 from accel_sim import oracle
 
 from . import memory, splitting
@@ -79,13 +80,28 @@ class Kernel:
         """numpy in, numpy out: the inputs and scalars in order or by name.
 
         Returns the output, or a tuple if there are several. To have an array of yours filled, pass
-        it under the output's name.
+        it under the output's name. A kernel that declares a natural call, such as ``sgemm(a, b)``,
+        takes the arguments of that; :meth:`plain` is then the form described here.
         """
+        return self.measure(*arguments, **named).result
+
+    def plain(self, /, *arguments: Any, **named: Any) -> Any:
+        """Call the kernel with its declared arguments, even if it has a natural call."""
         return self._run(self._call(arguments, named)).result
 
     def measure(self, /, *arguments: Any, **named: Any) -> Measurement:
         """Call the kernel, and get the launch's event with the result."""
-        return self._run(self._call(arguments, named))
+        natural = self._executable.design.call
+        if natural is None:
+            return self._run(self._call(arguments, named))
+        events = []
+
+        def plain(*arguments: Any, **named: Any) -> Any:
+            result, event = self._run(self._call(arguments, named))
+            events.append(event)
+            return result
+
+        return Measurement(call_naturally(self.name, natural, plain, arguments, named), events[-1])
 
     def split(self, /, *arguments: Any, **named: Any) -> Any:
         """Call a map or reduce kernel with its input shared out among its compute units."""
@@ -110,14 +126,17 @@ class Kernel:
         self,
         *arguments: Any,
         global_size: GlobalSize = None,
+        global_offset: GlobalSize = None,
         queue: Queue | None = None,
         wait_for: WaitList = None,
     ) -> Event:
         """Enqueue a launch on buffers and scalars, in signature order. Buffers count as bytes.
 
         A kernel with one global size may leave it out: it then goes through its first buffer.
+        An optional buffer may be ``None``. ``global_offset`` shifts every index of an element-wise
+        kernel, or gives the corner of the region that a kernel on images works on.
         """
-        launch = self._check_launch(arguments, global_size)
+        launch = self._check_launch(arguments, global_size, global_offset)
         if queue is None:
             queue = self.device.default_queue
         elif getattr(queue, "device", None) is not self.device:

@@ -9,10 +9,34 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from accel_hdl.calls import check_scalar, declared_shapes
-from accel_hdl.interface import Argument, Interface
+from accel_hdl.errors import (
+    ArgumentError,
+    BufferSizeError,
+    GlobalOffsetError,
+    GlobalSizeError,
+    ImageSizeError,
+    WorkDimensionError,
+)
+from accel_hdl.interface import ORIGIN, Argument, Interface
 
 from .buffer import Buffer
 from .context import Context
+from .image2d import Image2D
+
+__all__ = [
+    "ArgumentError",
+    "BufferSizeError",
+    "Geometry",
+    "GlobalOffsetError",
+    "GlobalSize",
+    "GlobalSizeError",
+    "ImageSizeError",
+    "Launch",
+    "LaunchChecker",
+    "WorkDimensionError",
+    "geometry",
+    "global_sizes",
+]
 
 GlobalSize = int | Sequence[int] | None
 
@@ -53,24 +77,43 @@ class LaunchChecker:
         self._interface, self._context = interface, context
         self._remembered = lru_cache(maxsize=16)(self._geometry)
 
-    def __call__(self, arguments: Sequence[Any], global_size: GlobalSize) -> Launch:
+    def __call__(
+        self, arguments: Sequence[Any], global_size: GlobalSize, global_offset: GlobalSize = None
+    ) -> Launch:
         interface = self._interface
         if len(arguments) != len(interface.signature):
             usage = ", ".join(each.name for each in interface.signature)
             raise TypeError(f"a launch of {interface.name}({usage}) got {len(arguments)} arguments")
-        buffers, scalars = {}, []
+        buffers, scalars, absent = {}, [], []
         for argument, given in zip(interface.signature, arguments, strict=True):
             if argument.is_buffer:
                 buffers[argument.name] = self.check_buffer(argument, given)
+                if given is None:
+                    absent.append(argument)
+                if argument.when == argument.given_flag:
+                    scalars.append((argument.given_flag, int(given is not None), True))
+                elif argument.form == "image":
+                    sides = buffers[argument.name].shape
+                    scalars += zip(argument.shape, sides, (True, True), strict=True)
             else:
                 value = check_scalar(interface, argument, given)
                 # With its bytes, since 0.0 and -0.0 are equal as keys.
                 scalars.append((argument.name, value, isinstance(value, int) or value.tobytes()))
+        offset = () if global_offset is None else _as_axes(global_offset)
+        if interface.global_offset == "origin":
+            scalars += self._origin(global_size, offset)
+        elif any(offset):
+            buffers = self._shifted(buffers, global_size, offset)
         shape = self._remembered(tuple(scalars), self._axes(global_size, buffers))
+        for argument in absent:
+            if argument.is_used(shape.values):
+                raise ArgumentError(
+                    f"{interface.describe(argument)} is needed when {argument.when}"
+                )
         for argument in interface.buffers:
             have, need = buffers[argument.name].nbytes, shape.sizes[argument.name]
             if have < need:
-                raise ValueError(
+                raise BufferSizeError(
                     f"{interface.describe(argument)} has {have} bytes, but this launch needs {need}"
                 )
         if len({each._allocation.identity for each in buffers.values()}) < len(buffers):
@@ -78,6 +121,14 @@ class LaunchChecker:
         return Launch(buffers, shape)
 
     def check_buffer(self, argument: Argument, given: Any) -> Buffer:
+        """An empty buffer stands for an optional one that is ``None``."""
+        if given is None and argument.optional:
+            return self._context.buffer(0)
+        if argument.form == "image" and not isinstance(given, Image2D):
+            raise TypeError(
+                f"{self._interface.describe(argument)} is a {type(given).__name__}, but launch "
+                "takes an Image2D; make one with accel.Image2D(device.buffer(array))"
+            )
         if not isinstance(given, Buffer):
             raise TypeError(
                 f"{self._interface.describe(argument)} is a {type(given).__name__}, but launch "
@@ -93,14 +144,42 @@ class LaunchChecker:
             problem = "is write_only, but the kernel reads it"
         else:
             return given
-        raise ValueError(f"{self._interface.describe(argument)} {problem}")
+        raise ArgumentError(f"{self._interface.describe(argument)} {problem}")
+
+    def _origin(self, global_size: GlobalSize, offset: tuple[int, ...]) -> list[Any]:
+        name = self._interface.name
+        if global_size is None or len(_as_axes(global_size)) != 2:
+            raise WorkDimensionError(f"global_size is {global_size}, but {name!r} takes (x, y)")
+        if len(offset) not in (0, 2) or min(offset, default=0) < 0:
+            raise GlobalOffsetError(f"global_offset is {offset}, but {name!r} takes (x, y) from 0")
+        return list(zip(ORIGIN, offset or (0, 0), (True, True), strict=True))
+
+    def _shifted(
+        self, buffers: Mapping[str, Buffer], global_size: GlobalSize, offset: tuple[int, ...]
+    ) -> dict[str, Buffer]:
+        interface, shifted = self._interface, {}
+        if interface.global_offset == "none":
+            raise GlobalOffsetError(f"global_offset is {offset}, but {interface.name!r} takes none")
+        if len(offset) != 1 or offset[0] < 0 or len(_as_axes(global_size or 0)) != 1:
+            raise GlobalOffsetError(
+                f"global_offset is {offset}, but {interface.name!r} takes one only from 0, and "
+                "only in a 1-D launch"
+            )
+        for each in interface.buffers:
+            buffer, skipped = buffers[each.name], offset[0] * each.element.itemsize
+            if skipped > buffer.nbytes:
+                raise BufferSizeError(
+                    f"{interface.describe(each)} has {buffer.nbytes} bytes, but the global offset "
+                    f"skips {skipped}"
+                )
+            shifted[each.name] = buffer.sub_buffer(skipped)
+        return shifted
 
     def _axes(self, global_size: GlobalSize, buffers: Mapping[str, Buffer]) -> tuple[int, ...]:
         if type(global_size) is int:
             return (global_size,)
         if global_size is not None:
-            axes = global_size if isinstance(global_size, Sequence) else [global_size]
-            return tuple(map(operator.index, axes))
+            return _as_axes(global_size)
         names = tuple(each.name for each in self._interface.global_sizes)
         for each in self._interface.buffers:
             if len(names) == 1 and each.shape == names:
@@ -132,19 +211,25 @@ class LaunchChecker:
                 if in_place and distance == 0 and size == their_size:
                     continue
                 if size and their_size and -their_size < distance < size:
-                    raise ValueError(
+                    raise ArgumentError(
                         f"{interface.describe(written)} overlaps {other.name!r}; an output may "
                         "only be exactly an input, and only of an element-wise kernel"
                     )
+
+
+def _as_axes(given: int | Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, given if isinstance(given, Sequence) else [given]))
 
 
 def global_sizes(interface: Interface, axes: tuple[int, ...]) -> tuple[int, ...]:
     """A kernel with one size takes the product of the axes. Missing axes are 1."""
     count = len(interface.global_sizes)
     if not 0 < len(axes) <= 3 or min(axes) < 0:
-        raise ValueError(f"global_size is {axes}, but must be one to three sizes of 0 or more")
+        raise GlobalSizeError(f"global_size is {axes}, but must be one to three sizes of 0 or more")
     if count == 1:
         return (math.prod(axes),)
     if count and math.prod(axes[count:]) != 1:
-        raise ValueError(f"global_size is {axes}, but {interface.name!r} has {count} dimensions")
+        raise GlobalSizeError(
+            f"global_size is {axes}, but {interface.name!r} has {count} dimensions"
+        )
     return (*axes, 1, 1)[:count]

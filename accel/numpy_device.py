@@ -28,7 +28,8 @@ class NumpyExecutable:
         interface = self.design.interface
 
         def work(_: Event) -> None:
-            results = oracle.expected(self.design, launch.inputs(interface), launch.geometry.values)
+            inputs, values = launch.inputs(interface), launch.geometry.values
+            results = oracle.expected(self.design, inputs, values, exact=False)
             for name, result in results.items():
                 np.ndarray(result.shape, result.dtype, launch.buffers[name]._bytes)[...] = result
 
@@ -40,7 +41,7 @@ class NumpyExecutable:
         event, results = Event(call.interface.name), []
 
         def work(_: Event) -> None:
-            outputs = oracle.expected(self.design, call.inputs(), call.values)
+            outputs = oracle.expected(self.design, call.inputs(), call.values, exact=False)
             results.append(call.results(outputs, copy=False))
 
         event._work = work

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from accel_hdl import rules
 from accel_hdl.axi import PAGE_BYTES
-from accel_hdl.calls import declared_shapes
+from accel_hdl.calls import check_scalar, declared_shapes
 from accel_hdl.interface import Argument, Interface
 from accel_sim.timing import MEMORY_MODELS, MemoryModel, memory_model
 
@@ -63,10 +63,19 @@ def buffer_sizes(interface: Interface, scalars: dict[str, int]) -> dict[str, int
 
 
 class Generator:
-    """Seeded. ``scale`` shortens the long launches, for slow simulators."""
+    """Seeded. ``scale`` shortens the long launches, for slow simulators.
 
-    def __init__(self, interface: Interface, seed: int, scale: float = 1) -> None:
-        self._interface, self._scale = interface, scale
+    ``draw`` is a design's own way to find legal scalars.
+    """
+
+    def __init__(
+        self,
+        interface: Interface,
+        seed: int,
+        scale: float = 1,
+        draw: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None,
+    ) -> None:
+        self._interface, self._scale, self._draw = interface, scale, draw
         self._random = np.random.default_rng(seed)
         self._sizes = size_scalars(interface)
         self._memories = itertools.cycle(MEMORY_MODELS)
@@ -112,6 +121,7 @@ class Generator:
         for attempt in range(_ATTEMPTS):
             scalars = {each.name: self._scalar(each) for each in interface.scalars}
             scalars |= self._draw_sizes(length, exact=not attempt)
+            scalars |= self._draw_own(length)
             if sizes := buffer_sizes(interface, scalars):
                 break
         else:
@@ -141,6 +151,21 @@ class Generator:
         return {
             each.name: min(max(size, each.limits[0]), each.limits[1])
             for each, size in zip(self._sizes, drawn, strict=True)
+        }
+
+    def _draw_own(self, length: int) -> dict[str, int]:
+        interface = self._interface
+        if self._draw is None:
+            return {}
+        drawn = self._draw(interface.constants | {"random": self._random, "length": max(1, length)})
+        checked = {
+            each.name: check_scalar(interface, each, drawn[each.name])
+            for each in interface.scalars
+            if each.name in drawn
+        }
+        return {
+            name: value if isinstance(value, int) else int(value.view(f"u{value.itemsize}"))
+            for name, value in checked.items()
         }
 
     def _scalar(self, argument: Argument) -> int:

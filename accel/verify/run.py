@@ -48,7 +48,8 @@ def verify(
     """Launches follow each other with no reset between them. ``advance`` is called after each."""
     outcome, began = Outcome(subject), time.perf_counter()
     history: collections.deque[Case] = collections.deque(maxlen=HISTORY)
-    generator = Generator(subject.design.interface, seed, _SCALES[subject.device])
+    design = subject.design
+    generator = Generator(design.interface, seed, _SCALES[subject.device], design.draw)
     with tempfile.TemporaryDirectory() as scratch:
         counts = Path(scratch, "coverage.dat") if coverage else None
         try:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from accel_hdl.design import Design
+from accel_hdl.interface import ORIGIN
 from accel_sim.errors import Fault
 
 from .. import platform
+from ..image2d import Image2D
 from ..kernel import Kernel
 from .cases import Case, buffer_sizes
 
@@ -52,11 +54,16 @@ def attempt(kernel: Kernel, case: Case) -> Fault | None:
         values[each.name] = buffer = device.buffer(offset + sizes[each.name]).sub_buffer(offset)
         if each.readable:
             buffer.write(case.inputs[each.name])
+        if not each.is_used(values):
+            values[each.name] = None
+        elif each.form == "image":
+            values[each.name] = Image2D(buffer, *reversed(each.shape_for(values)))
     device.memory = case.memory
     arguments = [values[each.name] for each in interface.signature]
     global_size = [values[each.name] for each in interface.global_sizes] or None
+    origin = [values[name] for name in ORIGIN] if interface.global_offset == "origin" else None
     try:
-        kernel.launch(*arguments, global_size=global_size).wait()
+        kernel.launch(*arguments, global_size=global_size, global_offset=origin).wait()
     except Fault as fault:
         return fault
     return None

@@ -1,9 +1,10 @@
 """Describing hardware: the kit that kernels are written with."""
 
-from .arguments import Constant, InOut, Input, Output, Scalar
+from .arguments import Constant, Image, InOut, Input, Output, Scalar
 from .axi import fired
 from .compact import Compact
 from .definition import Definition, kernel
+from .interface import Constraint
 from .patterns import elementwise, reduction, saturate
 from .streams import Beat, beat_of, fork, join
 
@@ -11,7 +12,9 @@ __all__ = [
     "Beat",
     "Compact",
     "Constant",
+    "Constraint",
     "Definition",
+    "Image",
     "InOut",
     "Input",
     "Output",

@@ -1,7 +1,7 @@
 """How a kernel's author declares its arguments and constants."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,19 @@ Shape = str | int | Sequence[str | int]
 
 
 def _buffer(
-    name: str, kind: Any, dtype: DTypeLike, shape: Shape, type_name: str | None, **details: Any
+    name: str,
+    kind: Any,
+    dtype: DTypeLike,
+    shape: Shape,
+    type_name: str | None,
+    optional: bool | str = False,
+    **details: Any,
 ) -> Argument:
     element = np.dtype(dtype).name
     axes = (shape,) if isinstance(shape, str | int) else shape
     type_name = type_name or f"{OPENCL_TYPES.get(element)}*"
-    return Argument(name, kind, element, type_name, tuple(map(str, axes)), **details)
+    buffer = Argument(name, kind, element, type_name, tuple(map(str, axes)), **details)
+    return replace(buffer, when=buffer.given_flag if optional is True else optional or None)
 
 
 def Input(
@@ -27,6 +34,8 @@ def Input(
     shape: Shape = "n",
     *,
     pixels: bool = False,
+    optional: bool | str = False,
+    commanded: bool = False,
     type_name: str | None = None,
 ) -> Argument:
     """A buffer that the kernel reads.
@@ -35,11 +44,22 @@ def Input(
         shape: A number or a size rule for each axis. With a single rule, a call may pass an array
             of any shape that has that many elements.
         pixels: Also accept uint8 arrays whose last axis holds the four bytes of each element.
+        optional: ``True`` if it may be ``None``; the scalar ``NAME_given`` tells the datapath.
+            Or the condition under which it is used. The stream of an unused input is empty.
+        commanded: The datapath asks for runs of elements, in any order and as often as it likes.
         type_name: The OpenCL type to report, if not the one that matches ``dtype``.
     """
     if pixels and np.dtype(dtype) != np.uint32:
         raise TypeError(f"input {name!r} is {np.dtype(dtype)}, but pixels are uint32")
-    return _buffer(name, "in", dtype, shape, type_name, pixels=pixels)
+    return _buffer(
+        name, "in", dtype, shape, type_name, optional, pixels=pixels, commanded=commanded
+    )
+
+
+def Image(name: str) -> Argument:
+    """A commanded input of 8-bit pixels, with the scalars ``NAME_width`` and ``NAME_height``."""
+    shape = (f"{name}_height", f"{name}_width")
+    return _buffer(name, "in", np.uint8, shape, "image2d_t", form="image", commanded=True)
 
 
 def Output(
@@ -48,6 +68,9 @@ def Output(
     shape: Shape = "n",
     *,
     length: str | None = None,
+    optional: bool | str = False,
+    commanded: bool = False,
+    const: bool = False,
     type_name: str | None = None,
 ) -> Argument:
     """A buffer that the kernel fills. Shape ``()`` is a single value.
@@ -55,21 +78,43 @@ def Output(
     Args:
         length: For results whose number depends on the data, the output of shape ``()`` that
             tells how many there are. ``shape`` is then the most that there can be.
+        optional: As for :func:`Input`. What the datapath sends to an unused output is dropped.
+        commanded: The datapath says where each run of elements goes.
+        const: Have OpenCL report it as ``const`` all the same.
     """
-    return _buffer(name, "out", dtype, shape, type_name, length=length)
+    details = {"length": length, "commanded": commanded, "const": const}
+    return _buffer(name, "out", dtype, shape, type_name, optional, **details)
 
 
 def InOut(
-    name: str, dtype: DTypeLike, shape: Shape = "n", *, type_name: str | None = None
+    name: str,
+    dtype: DTypeLike,
+    shape: Shape = "n",
+    *,
+    commanded: bool = False,
+    type_name: str | None = None,
 ) -> Argument:
     """A buffer that the kernel updates in place."""
-    return _buffer(name, "inout", dtype, shape, type_name)
+    return _buffer(name, "inout", dtype, shape, type_name, commanded=commanded)
 
 
-def Scalar(name: str, dtype: DTypeLike, *, bounds: tuple[int, int] | None = None) -> Argument:
-    """A value in a register. ``bounds`` gives the least and the greatest that a host may pass."""
+def Scalar(
+    name: str,
+    dtype: DTypeLike,
+    *,
+    bounds: tuple[int, int] | None = None,
+    type_name: str | None = None,
+    sizes: tuple[int, ...] = (),
+) -> Argument:
+    """A value in a register.
+
+    Args:
+        bounds: The least and the greatest that a host may pass.
+        sizes: The sizes that ``clSetKernelArg`` takes, if not the dtype's alone.
+    """
     element = np.dtype(dtype).name
-    return Argument(name, "value", element, OPENCL_TYPES.get(element, ""), bounds=bounds)
+    type_name = type_name or OPENCL_TYPES.get(element, "")
+    return Argument(name, "value", element, type_name, bounds=bounds, sizes=sizes)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import rules
+from .errors import ArgumentError, GlobalSizeError, ImageSizeError
 from .interface import MAX_ELEMENTS, Argument, Interface
 
 Array = NDArray[Any]
@@ -22,8 +24,12 @@ def check_scalar(interface: Interface, argument: Argument, value: Any) -> Any:
         with np.errstate(over="ignore"):
             rounded = argument.element.type(value)
         if np.isinf(rounded) and not math.isinf(value):
-            raise ValueError(f"{interface.describe(argument)} is {value}, beyond {argument.dtype}")
+            raise ArgumentError(
+                f"{interface.describe(argument)} is {value}, beyond {argument.dtype}"
+            )
         return rounded
+    if argument.form == "accelerator" and hasattr(value, "fields"):
+        value = int.from_bytes(bytes(value.fields), "little")
     if not isinstance(value, int | np.integer):
         raise TypeError(
             f"{interface.describe(argument)} is a {type(value).__name__}, but the kernel takes an "
@@ -31,10 +37,29 @@ def check_scalar(interface: Interface, argument: Argument, value: Any) -> Any:
         )
     least, greatest = argument.limits
     if not least <= value <= greatest:
-        raise ValueError(
+        raise _blame(interface, {argument.name})(
             f"{interface.describe(argument)} is {value}, but must be {least} to {greatest}"
         )
     return int(value)
+
+
+def _blame(interface: Interface, names: Collection[str]) -> type[ValueError]:
+    """The error for a rule that these scalars break."""
+    if any(each.form == "image" and set(each.shape) & set(names) for each in interface.inputs):
+        return ImageSizeError
+    sized = any(each.name in names for each in interface.global_sizes)
+    return GlobalSizeError if sized else ArgumentError
+
+
+def _check_constraints(interface: Interface, values: Mapping[str, Any]) -> None:
+    for each in interface.constraints:
+        if not rules.evaluate(each.rule, values):
+            names = sorted(rules.names_in(each.rule), key=each.rule.index)
+            given = " and ".join(f"{name} is {values[name]}" for name in names)
+            cure = f"; {each.cure}" if each.cure else ""
+            raise _blame(interface, names)(
+                f"{interface.name!r} needs {each.rule}, but {given}{cure}"
+            )
 
 
 def scalar_bits(interface: Interface, values: Mapping[str, Any]) -> dict[str, int]:
@@ -47,11 +72,12 @@ def scalar_bits(interface: Interface, values: Mapping[str, Any]) -> dict[str, in
 
 def declared_shapes(interface: Interface, values: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
     """Each buffer's shape by its size rules, refusing those that no hardware could take."""
+    _check_constraints(interface, values)
     shapes = {}
     for each in interface.buffers:
         shape = shapes[each.name] = each.shape_for(values)
         if min(shape, default=0) < 0 or math.prod(shape) > MAX_ELEMENTS:
-            raise ValueError(
+            raise _blame(interface, {name for rule in each.shape for name in rules.names_in(rule)})(
                 f"{interface.describe(each)} would have shape {shape}, but a buffer holds 0 to "
                 f"{MAX_ELEMENTS} elements"
             )
@@ -126,9 +152,11 @@ class Binder:
         self.parameters = [
             each for each in interface.signature if each.kind != "out" and each.name not in inferred
         ]
-        self.required = self.parameters + [
+        self.required = [each for each in self.parameters if not each.optional] + [
             each for each in interface.global_sizes if each.name not in inferred
         ]
+        self._optional = [each for each in interface.buffers if each.optional]
+        self._derived = [each for each in interface.scalars if each.kind == "derived"]
         self._names = {each.name for each in interface.arguments}
         self._scalars = {each.name for each in interface.scalars}
 
@@ -137,13 +165,16 @@ class Binder:
         given = self._by_name(positional, named)
         arrays, seen = {}, {}
         values: dict[str, Any] = dict(interface.constants)
-        for each in interface.inputs:
+        inputs = self._inputs_in_use(given) if self._optional else interface.inputs
+        for each in inputs:
             array = arrays[each.name] = self._array(each, given[each.name])
             seen[each.name] = shape = self._element_shape(each, array)
             for rule, size in zip(each.shape, _as_declared(each, shape), strict=False):
                 if rule in self._scalars:
                     given.setdefault(rule, size)
-        for each in interface.inputs:
+        for each in self._derived:
+            given.setdefault(each.name, 0)
+        for each in inputs:
             if len(each.shape) > 1 and len(seen[each.name]) != len(each.shape):
                 raise self._shape_error(each, seen[each.name], f"({', '.join(each.shape)})")
         for each in interface.scalars:
@@ -153,6 +184,11 @@ class Binder:
         # Buffers of one flat size must also look alike: (3, 4) and (4, 3) are a mistake.
         alike: dict[tuple[str, ...], tuple[int, ...]] = {}
         for each in interface.inputs:
+            if not each.is_used(values):
+                arrays[each.name] = np.empty(shapes[each.name], each.element)
+                continue
+            if each.name not in seen:
+                raise TypeError(f"{interface.describe(each)} is needed when {each.when}")
             shape = seen[each.name]
             wanted = alike.setdefault(each.shape, shape)
             if _as_declared(each, shape) != shapes[each.name]:
@@ -163,12 +199,20 @@ class Binder:
                 raise self._shape_error(each, shape, wanted)
         result_shapes, targets = {}, {}
         for each in interface.outputs:
-            flat = each.length or not each.shape
+            flat = each.length or not each.shape or not each.is_used(values)
             shape = shapes[each.name] if flat else alike.get(each.shape, shapes[each.name])
             result_shapes[each.name] = shape
-            if each.name in given:
+            if each.name in given and (not each.optional or given[each.name] is not None):
                 targets[each.name] = self._target(each, given[each.name], shape)
         return Call(interface, arrays, targets, values, shapes, result_shapes)
+
+    def _inputs_in_use(self, given: dict[str, Any]) -> list[Argument]:
+        """Optional inputs default to ``None``. Optional outputs are made unless they are that."""
+        for each in self._optional:
+            present = given.get(each.name, None if each.readable else True) is not None
+            given.setdefault(each.given_flag, int(present))
+        inputs = self._interface.inputs
+        return [each for each in inputs if not each.optional or given.get(each.name) is not None]
 
     def _by_name(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
         given = {each.name: value for each, value in zip(self.parameters, positional, strict=False)}
@@ -224,7 +268,7 @@ class Binder:
 
     def _shape_error(self, buffer: Argument, given: tuple[int, ...], wanted: object) -> ValueError:
         subject = self._interface.describe(buffer)
-        return ValueError(f"{subject} has shape {given}, but the kernel needs {wanted}")
+        return ArgumentError(f"{subject} has shape {given}, but the kernel needs {wanted}")
 
 
 def _as_declared(buffer: Argument, shape: tuple[int, ...]) -> tuple[int, ...]:

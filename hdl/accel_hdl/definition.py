@@ -12,12 +12,13 @@ from amaranth import Module
 from . import rules
 from .arguments import Constant
 from .design import Design
-from .interface import DEFAULT_WATCHDOG, Argument, Interface, Port, Register
+from .interface import DEFAULT_WATCHDOG, ORIGIN, Argument, Constraint, Interface, Port, Register
 from .shell import Datapath, Shell
 
 BUS_WIDTH = Constant("bus_width", 512, (32, 64, 128, 256, 512))
 MAX_BUFFERS = 32
 """The error register has a bit for each."""
+MAX_IMAGE_SIDE = 16384
 
 
 class ByName:
@@ -60,6 +61,13 @@ class Definition:
     watchdog: int = DEFAULT_WATCHDOG
     version: str = "1.0.0"
     pattern: Literal["map", "reduce", "custom"] = "custom"
+    constraints: Sequence[Constraint | str] = ()
+    global_offset: Literal["none", "elements", "origin"] = "none"
+    fast: Callable[..., Any] | None = None
+    call: Callable[..., Any] | None = None
+    draw: Callable[..., Mapping[str, Any]] | None = None
+    small: Mapping[str, int] = field(default_factory=dict)
+    notes: str = ""
     merge: "Definition | None" = None
     built_in: bool = field(default=False, init=False)
     """Set by the catalogue, and lost in any altered copy."""
@@ -101,9 +109,8 @@ class Definition:
     @property
     def names(self) -> list[str]:
         """Everything that a datapath can ask for."""
-        return list(
-            dict.fromkeys([*(m.name for m in self.members), *self.global_size, "bus_width"])
-        )
+        members = (*self.members, *self._derived())
+        return list(dict.fromkeys([*(m.name for m in members), *self.global_size, "bus_width"]))
 
     def configure(self, /, **constants: int) -> Design:
         """Fix the constants; those not given keep their defaults."""
@@ -137,6 +144,8 @@ class Definition:
             pattern=self.pattern,
             version=self.version,
             summary=self.summary,
+            constraints=tuple(Constraint(c) if isinstance(c, str) else c for c in self.constraints),
+            global_offset=self.global_offset,
         )
         datapath = Datapath(lambda m, io: self.build(m, interface, io), lanes, self.always_ready)
         return Design(
@@ -145,14 +154,28 @@ class Definition:
             reference=self.reference,
             merge=self.merge and replace(self.merge.configure(), built_in=self.built_in),
             built_in=self.built_in,
+            fast=self.fast and ByName(self.fast),
+            call=self.call,
+            draw=self.draw and ByName(self.draw),
         )
+
+    def _derived(self) -> list[Argument]:
+        limits: dict[str, tuple[int, int]] = {}
+        if self.global_offset == "origin":
+            limits |= dict.fromkeys(ORIGIN, (0, 2**32 - 1))
+        for each in self.members:
+            if isinstance(each, Argument) and each.form == "image":
+                limits |= dict.fromkeys(each.shape, (1, MAX_IMAGE_SIDE))
+            if isinstance(each, Argument) and each.when == each.given_flag:
+                limits[each.given_flag] = (0, 1)
+        return [Argument(name, "derived", "uint32", "uint", bounds=b) for name, b in limits.items()]
 
     def _lay_out_registers(self) -> tuple[list[Argument], int]:
         """As Vitis HLS does: from 0x10, with a spare word after each argument."""
         declared = [each for each in self.members if isinstance(each, Argument)]
         sizes = [Argument(name, "size", "uint32", "uint") for name in self.global_size]
         arguments, offset = [], int(Register.FIRST_ARGUMENT)
-        for each in declared + sizes:
+        for each in declared + self._derived() + sizes:
             port = f"m_axi_{each.name}" if each.is_buffer else None
             arguments.append(replace(each, offset=offset, port=port))
             offset += 4 * each.register_words + 4
@@ -211,7 +234,9 @@ def kernel(
             the outputs in order.
         options: ``name``, ``summary``, ``version``, ``global_size`` (the names of the sizes),
             ``lanes`` (a number, a rule over constants, or a mapping of either by buffer),
-            ``watchdog`` and ``always_ready``.
+            ``watchdog``, ``always_ready``, ``constraints`` (conditions that a launch must meet),
+            ``global_offset``, ``fast``, ``call`` and ``draw`` (see :class:`Design`), ``small``
+            (constants for a quick simulation) and ``notes`` (for the manual).
     """
 
     def decorate(function: Callable[..., None]) -> Definition:

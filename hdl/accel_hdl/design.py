@@ -20,3 +20,9 @@ class Design:
     """For a reduction, the kernel that combines the results of its parts."""
     built_in: bool = False
     """Whether its hardware follows from the interface and this package's code alone."""
+    fast: Callable[[Mapping[str, Any]], Any] | None = None
+    """What the numpy device runs in the reference's place, where exactness is slow."""
+    call: Callable[..., Any] | None = None
+    """The natural call: it gets the plain one, and then the caller's arguments."""
+    draw: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
+    """Legal scalars for verify, from ``random``, a ``length`` to aim at and the constants."""

@@ -20,6 +20,8 @@ MAX_ELEMENTS = 2**32 - 1
 PORT_WIDTHS = (32, 64, 128, 256, 512, 1024)
 CONTROL_ADDRESS_WIDTH = 12
 DEFAULT_WATCHDOG = 100_000
+ORIGIN = ("origin_x", "origin_y")
+"""The derived scalars that hold the global offset of a kernel on images."""
 
 OPENCL_TYPES = {
     "int8": "char",
@@ -65,10 +67,14 @@ def check_identifier(name: str, what: str) -> None:
 
 @dataclass(frozen=True)
 class Argument:
-    """A buffer (``in``, ``out``, ``inout``), a scalar (``value``) or a global size (``size``)."""
+    """A buffer (``in``, ``out``, ``inout``), a scalar (``value``) or a global size (``size``).
+
+    A ``derived`` scalar is one that the runtime works out: an image's width or height, a global
+    offset, or whether an optional buffer was given.
+    """
 
     name: str
-    kind: Literal["in", "out", "inout", "value", "size"]
+    kind: Literal["in", "out", "inout", "value", "size", "derived"]
     dtype: str
     type_name: str
     """What OpenCL reports. It may differ from ``dtype``, which is what the hardware means."""
@@ -82,6 +88,16 @@ class Argument:
     """The least and the greatest value of an integer scalar."""
     offset: int = 0
     port: str | None = None
+    when: str | None = None
+    """A condition. Where it fails, the kernel leaves this buffer alone, and it may be ``None``."""
+    const: bool = False
+    """Whether OpenCL reports ``const`` although the kernel writes the buffer."""
+    sizes: tuple[int, ...] = ()
+    """The sizes that ``clSetKernelArg`` takes, if not the dtype's alone. The low bytes count."""
+    form: Literal["plain", "image", "accelerator"] = "plain"
+    """An image is an ``Image2D``. An accelerator's register has a byte for each of its fields."""
+    commanded: bool = False
+    """Whether the datapath says which elements to move, or gets them all in order."""
 
     def __post_init__(self) -> None:
         check_identifier(self.name, "argument")
@@ -124,25 +140,55 @@ class Argument:
         return self.bounds or (int(np.iinfo(self.element).min), int(np.iinfo(self.element).max))
 
     @property
+    def optional(self) -> bool:
+        return self.when is not None
+
+    @property
+    def given_flag(self) -> str:
+        """The derived scalar of a buffer that is used exactly if it is given."""
+        return f"{self.name}_given"
+
+    @property
+    def accepted_sizes(self) -> tuple[int, ...]:
+        """Of a scalar, in ``clSetKernelArg``."""
+        return self.sizes or (self.element.itemsize,)
+
+    @property
     def address_qualifier(self) -> str:
         return "global" if self.is_buffer else "private"
 
     @property
     def access_qualifier(self) -> str:
         """OpenCL gives one only to images and pipes."""
-        return "none"
+        return "read_only" if self.form == "image" else "none"
 
     @property
     def type_qualifiers(self) -> tuple[str, ...]:
-        if not self.is_buffer:
+        if not self.is_buffer or self.form == "image":
             return ()
-        return ("restrict",) if self.writable else ("const", "restrict")
+        return ("restrict",) if self.writable and not self.const else ("const", "restrict")
+
+    def is_used(self, values: Mapping[str, Any]) -> Any:
+        return self.when is None or rules.evaluate(self.when, values)
 
     def shape_for(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
-        return tuple([rules.evaluate(rule, values) for rule in self.shape])
+        shape = tuple([rules.evaluate(rule, values) for rule in self.shape])
+        if self.when is None:
+            return shape
+        first, *rest = shape or (1,)
+        return (first * self.is_used(values), *rest)
 
     def count_for(self, values: Mapping[str, Any]) -> Any:
         return math.prod(self.shape_for(values))
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A condition on scalars, global sizes and constants that every launch must meet."""
+
+    rule: str
+    cure: str = ""
+    """What the error adds, such as which constant to raise."""
 
 
 @dataclass(frozen=True)
@@ -188,6 +234,9 @@ class Interface:
     pattern: Literal["map", "reduce", "custom"] = "custom"
     version: str = "1.0.0"
     summary: str = ""
+    constraints: tuple[Constraint, ...] = ()
+    global_offset: Literal["none", "elements", "origin"] = "none"
+    """``elements`` shifts every buffer index of a 1-D launch. ``origin`` sets :data:`ORIGIN`."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]{0,62}", self.name):
@@ -203,6 +252,14 @@ class Interface:
             raise ValueError(f"the watchdog of {self.name!r} must be 1 to 2**47 - 1 cycles")
         for argument in self.arguments:
             self._check_references(argument)
+        known = {each.name for each in self.scalars} | set(self.constants)
+        conditions = [each.rule for each in self.constraints]
+        for rule in conditions + [each.when for each in self.arguments if each.when]:
+            if unknown := rules.names_in(rule) - known:
+                raise ValueError(
+                    f"the condition {rule!r} of {self.name!r} uses {min(unknown)!r}, which is not "
+                    "a scalar, a constant or a global size"
+                )
 
     def _check_references(self, argument: Argument) -> None:
         subject = self.describe(argument)
@@ -226,8 +283,8 @@ class Interface:
 
     @cached_property
     def signature(self) -> tuple[Argument, ...]:
-        """What a host passes: everything but the global sizes."""
-        return tuple(each for each in self.arguments if each.kind != "size")
+        """What a host passes: everything but the global sizes and derived scalars."""
+        return tuple(each for each in self.arguments if each.kind not in ("size", "derived"))
 
     @cached_property
     def buffers(self) -> tuple[Argument, ...]:
@@ -249,7 +306,7 @@ class Interface:
 
     @cached_property
     def scalars(self) -> tuple[Argument, ...]:
-        """Values and global sizes."""
+        """Values, derived scalars and global sizes."""
         return tuple(each for each in self.arguments if not each.is_buffer)
 
     @cached_property

@@ -184,6 +184,7 @@ def elementwise(
     puts a pipeline register on those values. One beat per cycle. Options are :func:`kernel`'s.
     """
     _check_streamed(_buffers(members), "an elementwise")
+    options.setdefault("global_offset", "elements")
 
     def decorate(function: Callable[..., Any]) -> Definition:
         build = partial(_build_map, ByName(function))

@@ -38,13 +38,17 @@ class Reader(wiring.Component):
         super().__init__(
             {
                 "address": In(64),
-                "count": In(32),
+                **self._orders(),
                 **axi.read_channels(port),
                 "o": Out(port_of(beat, always_ready=always_ready)),
                 "done": Out(1),
                 "error": Out(1),
             }
         )
+
+    def _orders(self) -> dict[str, wiring.Member]:
+        """The ports that say what to read."""
+        return {"count": In(32)}
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, Signal, Value
+from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
-from . import axi
+from . import axi, rules
+from .commanded import Commanded, CommandedReader, CommandedWriter
 from .control import ControlRegisters
 from .interface import Argument, Interface, Port
 from .reader import Reader
-from .streams import Beat, Narrow, Widen, shape_of
+from .streams import Beat, Narrow, Widen, beat_of, port_of, shape_of
 from .writer import Writer
 
 
@@ -68,9 +69,8 @@ class Shell(wiring.Component):
         streams, finished, errors = {}, [], []
         for port in interface.ports:
             (argument,) = interface.buffers_on(port)
-            count = argument.count_for(values)
-            ends = [self._read(m, add, port, argument, count)] if port.reads else []
-            ends += [self._write(m, add, port, argument, count)] if port.writes else []
+            ends = [self._read(m, add, port, argument, values)] if port.reads else []
+            ends += [self._write(m, add, port, argument, values)] if port.writes else []
             engines, views = zip(*ends, strict=True)
             streams[argument.name] = Duplex(*views) if len(views) == 2 else views[0]
             m.d.comb += [engine.address.eq(control.arguments[argument.name]) for engine in engines]
@@ -100,31 +100,50 @@ class Shell(wiring.Component):
                 wiring.connect(m, getattr(engine, name), wiring.flipped(getattr(bus, name)))
 
     def _read(
-        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, count: Any
+        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, values: Any
     ) -> tuple[Any, Any]:
         word, beat = self._beats(port, argument)
         always_ready = self._datapath.always_ready and word == beat
-        reader = add(f"read_{argument.name}", Reader(port, word, always_ready=always_ready))
+        engine = CommandedReader if argument.commanded else Reader
+        reader = add(f"read_{argument.name}", engine(port, word, always_ready=always_ready))
         self._attach(m, reader, port)
+        source = reader.o
+        if word != beat:
+            narrow = add(f"narrow_{argument.name}", Narrow(word, lanes=beat.lanes))
+            wiring.connect(m, reader.o, narrow.i)
+            if self._datapath.always_ready:
+                m.d.comb += narrow.o.ready.eq(1)
+            source = narrow.o
+        if argument.commanded:
+            return reader, Commanded(reader.request, source)
         # Registered, since a size rule may multiply. Arguments settle well before a start.
-        m.d.sync += reader.count.eq(count)
-        if word == beat:
-            return reader, reader.o
-        narrow = add(f"narrow_{argument.name}", Narrow(word, lanes=beat.lanes))
-        wiring.connect(m, reader.o, narrow.i)
-        if self._datapath.always_ready:
-            m.d.comb += narrow.o.ready.eq(1)
-        return reader, narrow.o
+        m.d.sync += reader.count.eq(argument.count_for(values))
+        return reader, source
 
     def _write(
-        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, count: Any
+        self, m: Module, add: Callable[..., Any], port: Port, argument: Argument, values: Any
     ) -> tuple[Any, Any]:
         word, beat = self._beats(port, argument)
-        tiny = not isinstance(count, Value) and count <= 2 * word.lanes
-        writer = add(f"write_{argument.name}", Writer(port, word, burst=1 if tiny else 32))
+        constants = self._interface.constants
+        fixed = all(rules.names_in(rule) <= constants.keys() for rule in argument.shape)
+        tiny = fixed and not argument.optional and argument.count_for(constants) <= 2 * word.lanes
+        engine = CommandedWriter if argument.commanded else Writer
+        writer = add(f"write_{argument.name}", engine(port, word, burst=1 if tiny else 32))
         self._attach(m, writer, port)
-        if word == beat:
-            return writer, writer.i
-        widen = add(f"widen_{argument.name}", Widen(beat, lanes=word.lanes))
-        wiring.connect(m, widen.o, writer.i)
-        return writer, widen.i
+        sink = writer.i
+        if word != beat:
+            widen = add(f"widen_{argument.name}", Widen(beat, lanes=word.lanes))
+            wiring.connect(m, widen.o, writer.i)
+            sink = widen.i
+        if argument.optional:
+            sink = _unless_unused(m, sink, argument.is_used(values))
+        return writer, Commanded(writer.request, sink) if argument.commanded else sink
+
+
+def _unless_unused(m: Module, sink: Any, used: Any) -> Any:
+    """A stream into ``sink`` of which, unless ``used``, only an empty last beat arrives."""
+    gated = port_of(beat_of(sink)).flip().create()
+    m.d.comb += [sink.p.eq(gated.p), sink.valid.eq(gated.valid), gated.ready.eq(sink.ready)]
+    with m.If(used == 0):
+        m.d.comb += [sink.p.keep.eq(0), sink.valid.eq(gated.valid & gated.p.last)]
+    return gated

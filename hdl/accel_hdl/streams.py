@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from .axi import fired
@@ -134,4 +135,32 @@ class Widen(wiring.Component):
                 self.o.valid.eq(self.i.p.last | (part == parts - 1)),
                 part.eq(Mux(self.i.p.last, 0, part + 1)),
             ]
+        return m
+
+
+class Fifo(wiring.Component):
+    """Holds ``depth`` payloads of any shape in a synchronous RAM. Latency two cycles."""
+
+    i: Any
+    o: Any
+    empty: Signal
+
+    def __init__(self, shape: Any, *, depth: int) -> None:
+        self._depth = depth
+        port = stream.Signature(shape)
+        super().__init__({"i": In(port), "o": Out(port), "empty": Out(1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        width = len(Value.cast(self.i.p))
+        m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
+        m.d.comb += [
+            fifo.w_data.eq(self.i.p),
+            fifo.w_en.eq(self.i.valid),
+            self.i.ready.eq(fifo.w_rdy),
+            self.o.p.eq(fifo.r_data),
+            self.o.valid.eq(fifo.r_rdy),
+            fifo.r_en.eq(self.o.ready),
+            self.empty.eq(fifo.level == 0),  # pyright: ignore[reportAttributeAccessIssue]
+        ]
         return m

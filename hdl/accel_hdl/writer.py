@@ -37,6 +37,7 @@ class Writer(wiring.Component):
         super().__init__(
             {
                 "address": In(64),
+                **self._orders(),
                 "i": In(port_of(beat)),
                 **axi.write_channels(port),
                 "done": Out(1),
@@ -44,19 +45,34 @@ class Writer(wiring.Component):
             }
         )
 
+    def _orders(self) -> dict[str, wiring.Member]:
+        """The ports, besides ``address``, that say where to write."""
+        return {}
+
+    def _schedule(self, m: Module, next_word: Signal, stored_last: Value) -> tuple[Any, Any, Any]:
+        """Point ``next_word`` at the start of each stream.
+
+        Returns the stream's address, whether ``i`` may be taken, and whether all streams ended.
+        """
+        loaded, ended = Signal(), Signal()
+        with m.If(~loaded):
+            m.d.sync += [loaded.eq(1), next_word.eq(self.address[-len(next_word) :])]
+        with m.If(stored_last):
+            m.d.sync += ended.eq(1)
+        return self.address, 1, ended
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
         aw, b = self.aw, self.b
         word_bits, burst_bits = exact_log2(self._port.word_bytes), exact_log2(self._burst)
         take = Signal()
-        word, offered = self._align(m, take)
-
-        loaded, ended = Signal(), Signal()
         next_word = Signal(64 - word_bits, reset_less=True)
+        word, offered = Signal(beat_of(self.i), reset_less=True), Signal()
+        address, accepting, ended = self._schedule(m, next_word, offered & take & word.last)
+        self._align(m, address, accepting, word, offered, take)
+
         gathered = Signal(burst_bits, name="gathered")
         unanswered = Signal(range(MAX_OPEN_BURSTS + 1))
-        with m.If(~loaded):
-            m.d.sync += [loaded.eq(1), next_word.eq(self.address[word_bits:])]
 
         closes = word.last | (next_word[:burst_bits] + gathered)[:burst_bits].all()
         # An empty last beat pads an open burst, but must not open one beyond the buffer.
@@ -65,8 +81,6 @@ class Writer(wiring.Component):
         closed = stored & closes
         has_room = self._send(m, word, stored, closes)
         m.d.comb += take.eq(has_room & ~(closes & (aw.valid | (unanswered == MAX_OPEN_BURSTS))))
-        with m.If(offered & take & word.last):
-            m.d.sync += ended.eq(1)
         with m.If(stored):
             m.d.sync += gathered.eq(Mux(closes, 0, gathered + 1))
 
@@ -92,24 +106,26 @@ class Writer(wiring.Component):
             m.d.sync += self.error.eq(1)
         return m
 
-    def _align(self, m: Module, take: Value) -> tuple[Any, Value]:
-        """Move each element to the lane of its address. Returns a bus word and its validity."""
+    def _align(
+        self, m: Module, address: Value, accepting: Any, word: Any, offered: Signal, take: Value
+    ) -> None:
+        """Move each element to the lane of its address, and offer the result as ``word``."""
         beat, i = beat_of(self.i), self.i
         word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(beat.lanes)
         # A word is the end of the previous beat and the start of this one.
-        back = ~self.address[word_bits - lane_bits : word_bits]
+        back = ~address[word_bits - lane_bits : word_bits]
         width = beat.element.width
-        word, offered = Signal(beat, reset_less=True), Signal()
         previous = Signal(beat.lanes * width, reset_less=True)
         previous_keep = Signal(beat.lanes)
         flushing = Signal()
         aligned = window(m, Cat(previous[width:], i.p.data), back, width, beat.lanes)
 
         advance = ~offered | take
-        m.d.comb += i.ready.eq(advance & ~flushing)
+        arriving = i.valid & accepting | flushing
+        m.d.comb += i.ready.eq(advance & accepting & ~flushing)
         with m.If(advance):
-            m.d.sync += offered.eq(i.valid | flushing)
-            with m.If(i.valid | flushing):
+            m.d.sync += offered.eq(arriving)
+            with m.If(arriving):
                 keep = Mux(flushing, 0, i.p.keep)
                 spills = (keep[1:] >> back).any()
                 m.d.sync += [
@@ -118,9 +134,8 @@ class Writer(wiring.Component):
                     word.last.eq(flushing | (i.p.last & ~spills)),
                     flushing.eq(i.p.last & spills),
                     previous.eq(i.p.data),
-                    previous_keep.eq(keep),
+                    previous_keep.eq(Mux(i.p.last & ~spills, 0, keep)),
                 ]
-        return word, offered
 
     def _send(self, m: Module, word: Any, store: Value, closes: Value) -> Value:
         """Hold words until their burst is whole, then drive W. Returns whether there is room."""

@@ -19,14 +19,18 @@ def require_reference(design: Design, purpose: str) -> None:
         raise ValueError(f"{design.interface.name!r} has no numpy reference, which {purpose} needs")
 
 
-def expected(design: Design, inputs: Arrays, values: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+def expected(
+    design: Design, inputs: Arrays, values: Mapping[str, Any], *, exact: bool = True
+) -> dict[str, NDArray[Any]]:
     """Every output, flat and in memory of its own. One with a ``length`` holds only its results.
 
     ``inputs`` are read-only, in their declared shapes. ``values`` has the scalars and constants.
+    Unless ``exact``, a kernel's fast reference stands in, if it has one.
     """
     interface = design.interface
-    assert design.reference is not None
-    results = design.reference({**values, **inputs})
+    reference = design.reference if exact else design.fast or design.reference
+    assert reference is not None
+    results = reference({**values, **inputs})
     returned = interface.returned
     if len(returned) == 1:
         results = (results,)
@@ -35,7 +39,8 @@ def expected(design: Design, inputs: Arrays, values: Mapping[str, Any]) -> dict[
         raise TypeError(f"the reference of {interface.name!r} must return a tuple of {names}")
     outputs = {}
     for argument, result in zip(returned, results, strict=True):
-        array = outputs[argument.name] = _conform(interface, argument, result)
+        used = result if argument.is_used(values) else ()
+        array = outputs[argument.name] = _conform(interface, argument, used)
         count = argument.count_for(values)
         if array.size > count or (array.size < count and not argument.length):
             raise ValueError(

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from cocotbext import axi
 
 from accel_hdl import catalogue
 from accel_hdl.calls import Binder, Call, scalar_bits
+from accel_hdl.design import Design
 from accel_hdl.interface import Interface
 
 from . import oracle, script, simulators
@@ -78,6 +80,10 @@ class Bench:
             if port.writes
         }
 
+    @cached_property
+    def design(self) -> Design:
+        return catalogue.find(os.environ[_SOURCE]).configure(**self.interface.constants)
+
     @classmethod
     async def start(cls, dut: Any) -> "Bench":
         """Start the clock, attach the bus models and reset the kernel."""
@@ -116,8 +122,7 @@ class Bench:
     async def check(self, /, *arguments: Any, **named: Any) -> Any:
         """As :meth:`call`, and hold the result to the kernel's reference."""
         call = self._bind(arguments, named)
-        design = catalogue.find(os.environ[_SOURCE]).configure(**self.interface.constants)
-        wanted = oracle.expected(design, call.inputs(), call.values)
+        wanted = oracle.expected(self.design, call.inputs(), call.values)
         outputs = await self._launch(call)
         oracle.compare(self.interface, wanted, outputs, self.cycles)
         return call.results(outputs, copy=True)

@@ -17,7 +17,7 @@ async def matches_its_reference(dut, stall):
     if stall:
         bench.stall(stall)
     interface = bench.interface
-    cases = list(Generator(interface, seed=int(stall * 10), scale=0.1).cases(0))
+    cases = list(Generator(interface, int(stall * 10), 0.1, bench.design.draw).cases(0))
     # Evenly from the empty launch to the longest.
     for index in np.linspace(0, len(cases) - 1, CASES, dtype=int):
         case = cases[index]

@@ -26,7 +26,10 @@ each_kernel = pytest.mark.parametrize("kernel", [KERNEL] if KERNEL else list(BUI
 
 
 def subjects(kernel, simulator):
-    return suite.subjects([kernel], {} if FULL else SMALL, simulator)
+    small = {
+        name: value for each in catalogue.find_all(kernel) for name, value in each.small.items()
+    }
+    return suite.subjects([kernel], {} if FULL else SMALL | small, simulator)
 
 
 @each_simulator
