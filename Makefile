@@ -28,8 +28,15 @@ bench: .venv/installed-dev tools
 	.venv/bin/python -m bench $(ONLY)
 
 .PHONY: tools
-tools: .venv/installed-dev
+tools: .venv/installed-dev .venv/installed-opencl
 	.venv/bin/accel setup
+
+# OpenCL's loader, its headers and clinfo, for the tests and the benchmarks.
+CONDA ?= $(firstword $(shell which micromamba mamba conda) micromamba)
+.venv/installed-opencl: | .venv/bin/python
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.venv/opencl" --override-channels \
+		--channel conda-forge ocl-icd opencl-headers clhpp clinfo
+	touch $@
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

@@ -97,6 +97,7 @@ class Event:
     _failure: Failure | None = None
     _work: Callable[["Event"], Counters | None] | None = None
     _dispatch: Callable[["Event"], None] | None = None
+    _on_error: Callable[["Event"], object] | None = None
     _parent: "Event | None" = None
     _after: Sequence["Event"] = ()
     _ledgers: Iterable[Ledger] = ()
@@ -262,6 +263,8 @@ class Event:
             self._check_cancelled()
             counters = self._counters = self._work(self) if self._work else None
         except Exception as error:
+            if self._on_error and not self._cancelled:
+                self._on_error(self)
             return error
         except BaseException:
             self.cancel()

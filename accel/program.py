@@ -163,6 +163,19 @@ class Program:
         self.build_options = options
         return self
 
+    def rebuilt(self, options: str = "", *, lazy: bool = False) -> "Program":
+        """A new, linked program of these kernels. Values from :meth:`set_constant` carry over."""
+        self._require("rebuilt", "compiled", "linked")
+        defined, rest = parse_defines(options)
+        if self._definitions and (defined or self.state == "linked"):
+            program = Program(self.devices, self._definitions)
+            program._constants = dict(self._constants)
+            return program.build(options, lazy=lazy)
+        if defined:
+            raise ValueError(f"cannot set {min(defined)!r}: this program is hardware already")
+        program = self._compiled(self.devices, list(self._designs.values()))
+        return program.link(shlex.join(rest), lazy=lazy)
+
     def has_kernel(self, name: str) -> bool:
         self._require("has_kernel", "compiled", "linked")
         return name in self._designs

@@ -26,6 +26,8 @@ class Queue:
 
     def __init__(self, device: "Device", *, out_of_order: bool = False) -> None:
         self.device, self.out_of_order = device, out_of_order
+        self.on_error: Callable[[Event], object] | None = None
+        """Told of each command whose own work fails, before that ends. It must not block."""
         self._ledger = Ledger()
         self._gate: Event | None = None
         """What every later command waits for: the last command, or the last barrier."""
@@ -81,6 +83,11 @@ class Queue:
 
         return self._transfer("fill", work, wait_for, written=target)
 
+    def touch(self, *regions: Region, wait_for: WaitList = None) -> Event:
+        """A command that moves nothing, but takes its turn and counts as a use of ``regions``."""
+        uses = [(each, self._check(each)._use(False)) for each in regions]
+        return self._enqueue(Event("touch"), wait_for, uses)
+
     def marker(self, *, wait_for: WaitList = None) -> Event:
         """Complete when ``wait_for`` is or, without that, when all earlier commands are."""
         return self._enqueue(Event("marker"), wait_for, joins=True)
@@ -119,6 +126,7 @@ class Queue:
         gates: bool = False,
     ) -> Event:
         after = [] if wait_for is None else _wait_list(wait_for)
+        event._on_error = self.on_error
         entries: dict[Ledger, Any] = {self._ledger: None, self.device._ledger: None}
         for region, use in uses:
             ledger = region._allocation.users

@@ -8,7 +8,7 @@ import typer
 from accel_sim.errors import DeviceError
 
 from ..tracebacks import describe_exception, users_frames
-from . import listing, new, run, setup, verify
+from . import icd, listing, new, run, setup, verify
 
 app = typer.Typer(
     help="Run FPGA kernels on simulated hardware.",
@@ -16,7 +16,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (setup.setup, listing.devices, listing.kernels, run.run, new.new, verify.verify):
+for command in (
+    setup.setup,
+    listing.devices,
+    listing.kernels,
+    run.run,
+    new.new,
+    verify.verify,
+    icd.icd,
+):
     # Negative numbers are scalar arguments, not options.
     app.command(context_settings={"ignore_unknown_options": command is run.run})(command)
 
