@@ -1,4 +1,7 @@
-"""The one kind of image that kernels take: 2-D, ``CL_R`` and ``CL_UNORM_INT8``."""
+"""The one kind of image that kernels take: 2-D, ``CL_R`` and ``CL_UNORM_INT8``.
+
+The device does not claim image support, so all else gets the error of a device without it.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -15,10 +18,10 @@ from .buffers import ClBuffer, ClMemory, check_flags, check_host_pointer, no_pro
 from .contexts import ClContext
 from .handles import Answers, entry, query, require
 from .native import uint, words
-from .platforms import MAX_IMAGE_SIDE
 from .queues import ClQueue
 from .transfers import MAP_WRITES, device_rect, host_rect, triple
 
+MAX_IMAGE_SIDE = 16384
 _FORMAT = uint(cl.R, cl.UNORM_INT8)
 _DESCRIPTOR = struct.Struct("I6QIIQ")
 _IMAGE_TYPES = range(cl.MEM_OBJECT_IMAGE2D, cl.MEM_OBJECT_IMAGE1D_BUFFER + 1)
@@ -40,13 +43,9 @@ class ClImage(ClMemory):
 
 def _check_format(context: ClContext, format: int, type: int) -> None:
     require(format, cl.INVALID_IMAGE_FORMAT_DESCRIPTOR)
-    order, element = native.memory(format, 8).cast("I")
-    # The blocks of numbers that the registry keeps for these tokens.
-    known = cl.R <= order < cl.SNORM_INT8 <= element < cl.MEM_OBJECT_BUFFER
-    require(known, cl.INVALID_IMAGE_FORMAT_DESCRIPTOR)
-    if uint(order, element) != _FORMAT or type != ClImage.type:
+    if native.memory(format, len(_FORMAT)) != _FORMAT or type != ClImage.type:
         reason = "the only images are 2-D, with CL_R and CL_UNORM_INT8"
-        raise context.refusal(cl.IMAGE_FORMAT_NOT_SUPPORTED, reason)
+        raise context.refusal(cl.INVALID_OPERATION, reason)
 
 
 @entry
@@ -70,14 +69,11 @@ def clCreateImageWithProperties(
     context: ClContext, address: int, flags: int, format: int, descriptor: int, pointer: int
 ) -> ClImage:
     properties = no_properties(address)
-    check_flags(flags)
-    require(format, cl.INVALID_IMAGE_FORMAT_DESCRIPTOR)
     require(descriptor, cl.INVALID_IMAGE_DESCRIPTOR)
     fields = _DESCRIPTOR.unpack(native.memory(descriptor, _DESCRIPTOR.size))
     type, width, height, _, _, pitch, _, levels, samples, buffer = fields
-    require(type in _IMAGE_TYPES and not (levels or samples), cl.INVALID_IMAGE_DESCRIPTOR)
-    require(not buffer, cl.INVALID_OPERATION)
     _check_format(context, format, type)
+    require(not (levels or samples or buffer), cl.INVALID_OPERATION)
     made = clCreateImage2D(context, flags, format, width, height, pitch, pointer)
     made.properties = properties
     return made

@@ -16,7 +16,6 @@ BASE_ALIGNMENT = 128
 """Bytes, for the origin of a sub-buffer: the size of OpenCL's largest type."""
 MAX_WORK_GROUP = 1024
 """Hardware has no work-groups, so a local size is only checked."""
-MAX_IMAGE_SIDE = 16384
 QUEUE_PROPERTIES = cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl.QUEUE_PROFILING_ENABLE
 _EXTENSIONS = {"cl_khr_icd": "1.0.0", "cl_intel_accelerator": "0.0.0"}
 _PROFILE = text("EMBEDDED_PROFILE")

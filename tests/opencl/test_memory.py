@@ -200,6 +200,6 @@ def test_other_images_are_refused(api, s):
     api.clGetSupportedImageFormats(s.context, 0, cl.MEM_OBJECT_IMAGE2D, 2, formats, count)
     assert count[0] == 1 and (formats[:2] == GREY).all()
     colour = np.uint32([cl.RGBA, cl.UNORM_INT8])
-    assert api.code("clCreateImage2D", s.context, 0, colour, 4, 4, 0, 0) == -10
+    assert api.code("clCreateImage2D", s.context, 0, colour, 4, 4, 0, 0) == cl.INVALID_OPERATION
     assert s.messages == ["the only images are 2-D, with CL_R and CL_UNORM_INT8"]
     assert api.code("clCreateImage2D", s.context, 0, GREY, 0, 4, 0, 0) == cl.INVALID_IMAGE_SIZE
