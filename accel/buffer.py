@@ -187,7 +187,8 @@ class Buffer(Region):
 
     def _span(self, size: int) -> Span:
         allocation = self._allocation
-        return Span(self.address, size, allocation.segment, allocation.offset + self._start)
+        offset, writable = allocation.offset + self._start, self.access != "read_only"
+        return Span(self.address, size, allocation.segment, offset, writable)
 
 
 def rect_layout(

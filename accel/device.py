@@ -4,9 +4,10 @@ import atexit
 import os
 import sys
 import weakref
+from pathlib import Path
 from typing import Any
 
-from accel_hdl import catalogue
+from accel_hdl import catalogue, foreign
 from accel_hdl.design import Design
 from accel_sim import sources
 from accel_sim.errors import DeviceError
@@ -81,11 +82,21 @@ class Device:
         self._memory = memory_model(choice)
 
     def kernel(
-        self, source: catalogue.Source, /, *, compute_units: int | None = None, **constants: int
+        self, source: catalogue.Source, /, *, compute_units: int | None = None, **constants: Any
     ) -> Kernel:
-        """Build a kernel from its name, ``FILE.py``, ``FILE.py:NAME`` or its declaration."""
+        """Build a kernel from its name, ``FILE.py``, ``FILE.py:NAME`` or its declaration.
+
+        Keywords set its constants. For a ``kernel.xml``, a ``.xo`` or an HLS folder they are its
+        Verilog parameters, and :func:`accel_hdl.imported`'s ``sources``, ``include`` and so on.
+        """
         self._check_open()
-        design = catalogue.find(source).configure(**constants)
+        is_foreign = isinstance(source, str | os.PathLike) and foreign.is_foreign(Path(source))
+        options = {
+            name: constants.pop(name)
+            for name in foreign.OPTIONS
+            if is_foreign and name in constants
+        }
+        design = catalogue.find(source, **options).configure(**constants)
         kernel = Kernel(self, self._load(design), compute_units)
         kernel._executable.build()
         return kernel

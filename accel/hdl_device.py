@@ -12,6 +12,7 @@ from accel_sim import oracle, simulators
 from accel_sim.driver import Counters, Driver
 from accel_sim.errors import Fault
 from accel_sim.progress import Activity
+from accel_sim.script import Step
 from accel_sim.simulators import BuildOptions, Model, Recordings
 from accel_sim.timing import MemoryModel
 
@@ -60,7 +61,9 @@ class HdlExecutable:
     def _pool(self) -> UnitPool:
         """A forked child starts simulators of its own."""
         process = os.getpid()
-        return self._pools.get(process) or self._pools.setdefault(process, UnitPool(self._start))
+        return self._pools.get(process) or self._pools.setdefault(
+            process, UnitPool(self._start, keeps_state=self.design.interface.c_style)
+        )
 
     def _start(self) -> Driver:
         interface = self.design.interface
@@ -115,6 +118,11 @@ class HdlExecutable:
             oracle.compare(interface, wanted, got, counters.cycles)
         return counters
 
+    def access_registers(self, steps: list[Step]) -> dict[int, int]:
+        """For verification, while no launch is running."""
+        with self._pool.units[0].driver() as driver:
+            return driver.access_registers(steps)
+
     def _prepare_check(self, launch: Launch) -> oracle.Arrays:
         """Run the reference while the inputs are intact, and poison what the kernel must write."""
         interface = self.design.interface
@@ -135,6 +143,7 @@ class HdlExecutable:
         """A byte that is never written would hold whatever an earlier launch left there."""
         interface = self.design.interface
         written = {each.port: each.bytes for each in counters.traffic if each.writes}
+        total = sum(written.values())
         by_name = {each.name: each for each in interface.outputs}
         for each in sorted(interface.outputs, key=lambda each: each.length is not None):
             need = launch.geometry.sizes[each.name]
@@ -146,7 +155,8 @@ class HdlExecutable:
                         interface.name, "wrong length", detail, each.length, 0, counters.cycles
                     )
                 need = length * each.element.itemsize
-            if each.kind == "out" and (count := written[str(each.port)]) < need:
+            count = written.get(each.port or "", total)
+            if each.kind == "out" and each.form != "window" and count < need:
                 detail = f"only {count} of the {need} bytes of {each.name!r} were written"
                 # Poison shows where the gap is. Without it, only the count is known.
                 offset = (

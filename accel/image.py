@@ -6,12 +6,13 @@ Nothing is extracted. Entries are read into memory, and the cache names files by
 import hashlib
 import io
 import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
 
+from accel_hdl.archive import Archive, open_archive
+from accel_hdl.c_call import c_call
 from accel_hdl.design import Design
 from accel_hdl.interface import Interface
 from accel_sim import sources
@@ -27,10 +28,16 @@ MAX_KERNELS = 1024
 
 
 @dataclass(frozen=True)
+class _File:
+    entry: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class _Hardware:
     interface: Interface
-    verilog: str
-    sha256: str
+    verilog: _File
+    data: dict[str, _File]
 
 
 @dataclass(frozen=True)
@@ -57,14 +64,19 @@ def encode(designs: Sequence[Design]) -> bytes:
     """The same designs always give the same bytes."""
     entries: dict[str, bytes] = {}
 
-    def add(design: Design, name: str) -> tuple[Interface, str, str]:
-        entries[name] = sources.kernel_verilog(design).read_bytes()
-        return design.interface, name, _sha256(entries[name])
+    def store(name: str, content: bytes) -> _File:
+        entries[name] = content
+        return _File(name, _sha256(content))
+
+    def add(design: Design, stem: str) -> tuple[Interface, _File, dict[str, _File]]:
+        verilog = store(f"{stem}.v", sources.kernel_verilog(design).read_bytes())
+        data = {name: store(f"{stem}/{name}", text.encode()) for name, text in design.data.items()}
+        return design.interface, verilog, data
 
     kernels = [
         _Kernel(
-            *add(each, f"kernels/{each.interface.name}.v"),
-            merge=each.merge and _Hardware(*add(each.merge, f"merges/{each.interface.name}.v")),
+            *add(each, f"kernels/{each.interface.name}"),
+            merge=each.merge and _Hardware(*add(each.merge, f"merges/{each.interface.name}")),
         )
         for each in designs
     ]
@@ -85,10 +97,8 @@ def decode(content: bytes, origin: str) -> list[Design]:
     try:
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return _Reader(archive).designs()
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-        reason = f"it is truncated, damaged or no archive ({error})"
+        with open_archive(io.BytesIO(content), MAX_BYTES) as archive:
+            return _designs(archive)
     except msgspec.DecodeError as error:
         reason = f"its manifest is malformed ({error})"
     except ValueError as error:
@@ -96,47 +106,41 @@ def decode(content: bytes, origin: str) -> list[Design]:
     raise ValueError(f"cannot load the program image {origin}: {reason}")
 
 
-class _Reader:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive, self._left = archive, MAX_BYTES
+def _text(archive: Archive, file: _File) -> str:
+    content = archive.read(file.entry)
+    if _sha256(content) != file.sha256:
+        raise ValueError(f"{file.entry!r} was altered: its checksum does not match")
+    return content.decode()
 
-    def _read(self, name: str, limit: int = MAX_BYTES) -> bytes:
-        if name.startswith("/") or ".." in name.replace("\\", "/").split("/"):
-            raise ValueError(f"the entry name {name!r} points outside the archive")
-        try:
-            entry = self._archive.getinfo(name)
-        except KeyError:
-            raise ValueError(f"it has no entry {name!r}") from None
-        if entry.file_size > min(limit, self._left):
-            raise ValueError(f"{name!r} expands beyond the limit of {limit:,} bytes")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError(f"{name!r} is neither stored nor deflated")
-        self._left -= entry.file_size
-        with self._archive.open(entry) as file:
-            return file.read(entry.file_size + 1)
 
-    def _design(self, hardware: _Hardware, merge: Design | None = None) -> Design:
-        verilog = self._read(hardware.verilog)
-        if _sha256(verilog) != hardware.sha256:
-            raise ValueError(f"{hardware.verilog!r} was altered: its checksum does not match")
-        return Design(hardware.interface, verilog=verilog.decode(), merge=merge)
+def _design(archive: Archive, hardware: _Hardware, merge: Design | None = None) -> Design:
+    if bad := [name for name in hardware.data if "/" in name or name in ("", ".", "..")]:
+        raise ValueError(f"the data file {bad[0]!r} points outside its folder")
+    return Design(
+        hardware.interface,
+        verilog=_text(archive, hardware.verilog),
+        data={name: _text(archive, file) for name, file in hardware.data.items()},
+        merge=merge,
+        call=c_call(hardware.interface),
+    )
 
-    def designs(self) -> list[Design]:
-        text = self._read(MANIFEST, MAX_MANIFEST_BYTES)
-        header = msgspec.json.decode(text, type=_Header)
-        if header.format != FORMAT or header.version < 1:
-            raise ValueError(f"its format is {header.format!r} {header.version}, not {FORMAT!r}")
-        if header.version > VERSION:
-            raise ValueError(
-                f"it has format version {header.version}, newer than the {VERSION} that this "
-                "release reads; upgrade accel"
-            )
-        if self._read(CHECKSUM, 1024).strip() != _sha256(text).encode():
-            raise ValueError(f"{MANIFEST!r} was altered: its checksum does not match")
-        kernels = msgspec.json.decode(text, type=_Manifest).kernels
-        if not 0 < len(kernels) <= MAX_KERNELS:
-            raise ValueError(f"it has {len(kernels)} kernels, but must have 1 to {MAX_KERNELS}")
-        for each in kernels:
-            if (each.interface.pattern == "reduce") != (each.merge is not None):
-                raise ValueError(f"{each.interface.name!r} must have a merge exactly if it reduces")
-        return [self._design(each, each.merge and self._design(each.merge)) for each in kernels]
+
+def _designs(archive: Archive) -> list[Design]:
+    text = archive.read(MANIFEST, MAX_MANIFEST_BYTES)
+    header = msgspec.json.decode(text, type=_Header)
+    if header.format != FORMAT or header.version < 1:
+        raise ValueError(f"its format is {header.format!r} {header.version}, not {FORMAT!r}")
+    if header.version > VERSION:
+        raise ValueError(
+            f"it has format version {header.version}, newer than the {VERSION} that this "
+            "release reads; upgrade accel"
+        )
+    if archive.read(CHECKSUM, 1024).strip() != _sha256(text).encode():
+        raise ValueError(f"{MANIFEST!r} was altered: its checksum does not match")
+    kernels = msgspec.json.decode(text, type=_Manifest).kernels
+    if not 0 < len(kernels) <= MAX_KERNELS:
+        raise ValueError(f"it has {len(kernels)} kernels, but must have 1 to {MAX_KERNELS}")
+    for each in kernels:
+        if (each.interface.pattern == "reduce") != (each.merge is not None):
+            raise ValueError(f"{each.interface.name!r} must have a merge exactly if it reduces")
+    return [_design(archive, each, each.merge and _design(archive, each.merge)) for each in kernels]

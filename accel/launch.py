@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from accel_hdl.calls import check_scalar, declared_shapes
+from accel_hdl.calls import check_scalar, declared_shapes, raw_bits
 from accel_hdl.errors import (
     ArgumentError,
     BufferSizeError,
@@ -86,8 +86,18 @@ class LaunchChecker:
             raise TypeError(f"a launch of {interface.name}({usage}) got {len(arguments)} arguments")
         buffers, scalars, absent = {}, [], []
         for argument, given in zip(interface.signature, arguments, strict=True):
+            if argument.form == "either":
+                is_number = not isinstance(given, Buffer)
+                scalars.append(
+                    (argument.number, is_number and raw_bits(interface, argument, given), True)
+                )
+                given = self._context.buffer(0) if is_number else given
             if argument.is_buffer:
                 buffers[argument.name] = self.check_buffer(argument, given)
+                if interface.c_style and argument.shape == (argument.extent,):
+                    scalars.append(
+                        (argument.extent, given.nbytes // argument.element.itemsize, True)
+                    )
                 if given is None:
                     absent.append(argument)
                 if argument.when == argument.given_flag:
@@ -138,6 +148,12 @@ class LaunchChecker:
             problem = "belongs to another context"
         elif given._start % argument.element.itemsize:
             problem = f"starts at {given.address:#x}, which is not aligned for {argument.dtype}"
+        elif given._start % self._interface.alignment and argument.form != "window":
+            problem = (
+                f"starts at {given.address:#x}, not at a multiple of {self._interface.alignment}"
+            )
+        elif self._is_guess(argument):
+            return given
         elif given.access == "read_only" and argument.writable:
             problem = "is read_only, but the kernel writes it"
         elif given.access == "write_only" and argument.readable:
@@ -145,6 +161,10 @@ class LaunchChecker:
         else:
             return given
         raise ArgumentError(f"{self._interface.describe(argument)} {problem}")
+
+    def _is_guess(self, argument: Argument) -> bool:
+        """Metadata gives no direction, so only the harness can tell if such a buffer is misused."""
+        return self._interface.c_style and argument.kind == "inout"
 
     def _origin(self, global_size: GlobalSize, offset: tuple[int, ...]) -> list[Any]:
         name = self._interface.name
@@ -205,6 +225,8 @@ class LaunchChecker:
             for other in interface.buffers:
                 theirs, their_size = buffers[other.name], sizes[other.name]
                 if other is written or ours._allocation.identity != theirs._allocation.identity:
+                    continue
+                if self._is_guess(written) or self._is_guess(other):
                     continue
                 distance = theirs._start - ours._start
                 in_place = interface.pattern == "map" and not other.writable

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from accel_hdl import catalogue, loader
-from accel_hdl.definition import Definition
+from accel_hdl.blueprint import Blueprint
 from accel_hdl.design import Design
 from accel_sim import sources
 
@@ -43,7 +43,7 @@ class Program:
         self.build_options = ""
         """Those of the last step."""
         self.build_log = ""
-        wanted = [kernels] if isinstance(kernels, str | os.PathLike | Definition) else kernels
+        wanted = [kernels] if isinstance(kernels, str | os.PathLike | Blueprint) else kernels
         found = [each for source in wanted for each in catalogue.find_all(source)]
         self._definitions = list(dict.fromkeys(found))
         _check_distinct([each.name for each in self._definitions])

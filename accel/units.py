@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from accel_sim.driver import Driver
-from accel_sim.errors import Fault
+from accel_sim.errors import DeviceError, Fault
 
 from . import workers
 from .event import Event, start
@@ -31,8 +31,9 @@ os.register_at_fork(after_in_child=_census.__init__)
 
 
 class Unit:
-    def __init__(self, index: int, start_driver: Callable[[], Driver]) -> None:
-        self.index = index
+    def __init__(self, index: int, start_driver: Callable[[], Driver], keeps_state: bool) -> None:
+        self.index, self.keeps_state = index, keeps_state
+        self._evicted = False
         self.free_at = 0
         """The simulated time at which its last launch ended."""
         self._start_driver = start_driver
@@ -42,6 +43,12 @@ class Unit:
     def driver(self) -> Iterator[Driver]:
         self._claim()
         try:
+            if self._evicted:
+                self._evicted = False
+                raise DeviceError(
+                    f"this kernel's simulator was closed to stay within {MAX_SIMULATORS}, and any "
+                    "state that it kept is lost; the next launch starts it afresh"
+                )
             self._driver = self._driver or self._start_driver()
             yield self._driver
         except Fault:
@@ -64,7 +71,9 @@ class Unit:
                 self._driver = None  # any that it has is the parent's, from before a fork
                 _census.changed.wait_for(lambda: len(_census.busy) < MAX_SIMULATORS)
                 if len(_census.busy) + len(_census.idle) >= MAX_SIMULATORS:
-                    next(iter(_census.idle)).close()
+                    victim = min(_census.idle, key=lambda each: each.keeps_state)
+                    victim._evicted = victim.keeps_state
+                    victim.close()
             _census.busy.add(self)
 
     def _stop(self, *, abruptly: bool) -> None:
@@ -82,8 +91,8 @@ class Unit:
 class UnitPool:
     """The units of one design on one device. Launches get them first come, first served."""
 
-    def __init__(self, start_driver: Callable[[], Driver]) -> None:
-        self.units = [Unit(index, start_driver) for index in range(MAX_SIMULATORS)]
+    def __init__(self, start_driver: Callable[[], Driver], *, keeps_state: bool) -> None:
+        self.units = [Unit(index, start_driver, keeps_state) for index in range(MAX_SIMULATORS)]
         self._lock = threading.Lock()
         self._taken: set[int] = set()
         self._waiting: collections.deque[tuple[Event, int]] = collections.deque()

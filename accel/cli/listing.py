@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from accel_hdl import catalogue
-from accel_hdl.definition import Definition
+from accel_hdl.blueprint import Blueprint
 from accel_hdl.interface import Argument
 
 from .. import platform
-from .options import SetOption, constants_from, print_table
+from .options import SetOption, find_kernels, print_table
 
 _CONTROL_ROWS = [
     ("0x00", "control", "", "", "bit 0 start, 1 done, 2 idle, 3 ready, 7 auto restart"),
@@ -39,11 +39,12 @@ def kernels(
         found = map(catalogue.find, catalogue.names())
         print_table(("Kernel", "What it does"), [(each.name, each.summary) for each in found])
         return
-    for definition in catalogue.find_all(kernel):
-        _show(definition, constants_from(settings))
+    found, constants = find_kernels(kernel, settings)
+    for definition in found:
+        _show(definition, constants)
 
 
-def _show(definition: Definition, constants: dict[str, int]) -> None:
+def _show(definition: Blueprint, constants: dict[str, int]) -> None:
     interface = definition.configure(**constants).interface
     signature = ", ".join(f"{each.type_name} {each.name}" for each in interface.signature)
     print(f"{interface.name}({signature}), version {interface.version}\n{interface.summary}\n")
@@ -52,10 +53,21 @@ def _show(definition: Definition, constants: dict[str, int]) -> None:
     def row(each: Argument) -> tuple[str, ...]:
         shape = f"[{', '.join(each.shape)}]" if each.shape else ""
         role = {"value": "scalar", "size": "global size"}.get(each.kind, each.kind)
-        note = f"64-bit address on {each.port} ({widths[each.port]} bits)" if each.port else ""
-        return f"{each.offset:#04x}", each.name, role, each.dtype + shape, note
+        note = "in the registers" if each.form == "window" else ""
+        if each.is_buffer and not note:
+            port = f"{each.port} ({widths[each.port]} bits)" if each.port else "any port"
+            note = f"{32 * each.register_words}-bit address on {port}" + ", or a number" * (
+                each.form == "either"
+            )
+        return (
+            f"{each.offset:#04x}",
+            each.name,
+            role,
+            (each.dtype if each.typed else "untyped") + shape,
+            note,
+        )
 
-    rows = [*_CONTROL_ROWS, *map(row, interface.arguments)]
+    rows = [*_CONTROL_ROWS, *(row(each) for each in interface.arguments if each.bits != 0)]
     if interface.error_offset is not None:
         rows.append(
             (
@@ -68,8 +80,10 @@ def _show(definition: Definition, constants: dict[str, int]) -> None:
         )
     print_table(("Offset", "Register", "Role", "Type", ""), rows)
     print()
-    declared = definition.constants
     print_table(
         ("Constant", "Value", "Allowed"),
-        [(name, str(value), declared[name].choices) for name, value in interface.constants.items()],
+        [
+            (name, str(interface.constants.get(name, each.default)), each.choices)
+            for name, each in definition.constants.items()
+        ],
     )

@@ -7,14 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from accel_hdl import catalogue
 from accel_hdl.calls import Binder
 from accel_hdl.interface import Argument, Interface
 
 from .. import platform
 from ..settings import parse_integer
 from . import arrays
-from .options import DeviceOption, KernelArgument, SetOption, constants_from
+from .options import DeviceOption, KernelArgument, SetOption, find_kernel
 
 InputsArgument = Annotated[
     list[str] | None,
@@ -39,8 +38,9 @@ def run(
     waves: Annotated[Path | None, typer.Option(help="Record a .fst or .vcd waveform.")] = None,
 ) -> None:
     """Run a kernel on files, and check the result against its reference."""
-    definition, constants = catalogue.find(kernel), constants_from(settings)
-    interface = definition.configure(**constants).interface
+    definition, constants = find_kernel(kernel, settings)
+    design = definition.configure(**constants)
+    interface, check = design.interface, design.reference is not None
     arguments = read_arguments(interface, inputs or [])
     names = [each.name for each in interface.returned]
     if output and len(output) != len(names):
@@ -48,9 +48,11 @@ def run(
     for path in output or ():
         arrays.check_writable(path)
 
-    with platform.open(device, check=True, memory=memory, waves=waves) as opened:
+    with platform.open(device, check=check, memory=memory, waves=waves) as opened:
         result, event = opened.kernel(definition, **constants).measure(**arguments)
-    results = result if len(names) > 1 else (result,)
+    left = iter(result if isinstance(result, tuple) else [result])
+    # An imported kernel returns only the outputs that it did not update in place.
+    results = [arguments[n] if interface.c_style and n in arguments else next(left) for n in names]
     for name, value in zip(names, results, strict=True):
         kind = f"{value.dtype}{list(value.shape)} " if value.shape else ""
         shown = np.array2string(np.ravel(value), threshold=16) if value.shape else value
@@ -63,7 +65,7 @@ def run(
         print(f"cycles: {event.cycles:,} ({moved / max(1, event.cycles):.1f} bytes a cycle)")
         rate = event.cycles / event.simulator_seconds
         print(f"speed: {rate:,.0f} cycles/s ({event.simulator_seconds * 1e3:,.1f} ms)")
-        print("reference: agrees")
+        print(f"reference: {'agrees' if check else 'none to compare with'}")
     for path, value in zip(output or (), results, strict=False):
         arrays.write_array(path, np.asarray(value))
         print(f"wrote {path}")
@@ -80,16 +82,18 @@ def read_arguments(interface: Interface, words: Sequence[str]) -> dict[str, Any]
     arguments = {
         each.name: _read(each, word) for each, word in zip(bind.required, words, strict=True)
     }
-    bind((), arguments)
+    if not interface.c_style:
+        bind((), arguments)
     return arguments
 
 
 def _read(argument: Argument, word: str) -> Any:
-    if argument.is_buffer:
+    if argument.is_buffer and (argument.form != "either" or Path(word).exists()):
         array = arrays.read_array(Path(word), argument)
         return np.array(array) if argument.writable else array
     try:
-        return float(word) if argument.element.kind == "f" else parse_integer(word)
+        is_float = argument.element.kind == "f" or (not argument.typed and "." in word)
+        return float(word) if is_float else parse_integer(word)
     except ValueError:
         raise ValueError(
             f"argument {argument.name!r} is {word!r}, but must be a number ({argument.dtype})"

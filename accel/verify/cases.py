@@ -79,8 +79,8 @@ class Generator:
         self._random = np.random.default_rng(seed)
         self._sizes = size_scalars(interface)
         self._memories = itertools.cycle(MEMORY_MODELS)
-        widths = {port.name: port.word_bytes for port in interface.ports}
-        self._lanes = max(widths[str(b.port)] // b.element.itemsize for b in interface.buffers)
+        on_ports = [(p, b) for p in interface.ports for b in interface.buffers_on(p)]
+        self._lanes = max([1, *(p.word_bytes // b.element.itemsize for p, b in on_ports)])
 
     def cases(self, count: int) -> Iterator[Case]:
         """Every directed case, smallest first, then random ones until there are ``count``."""
@@ -136,6 +136,7 @@ class Generator:
             for each in interface.inputs
         }
         memory = memory_model(next(self._memories), int(self._random.integers(2**16)))
+        offsets = {name: at - at % interface.alignment for name, at in offsets.items()}
         return Case(scalars, inputs, offsets, memory)
 
     def _draw_sizes(self, length: int, *, exact: bool) -> dict[str, int]:

@@ -34,7 +34,7 @@ def read_coverage(path: Path) -> Coverage:
         point = dict(item.split("\x02") for item in text.split("\x01") if item)
         kind = "toggle" if point["page"].startswith("v_toggle") else "line"
         # Yosys numbers its temporaries, and opens each block with an `if` that is never taken.
-        if "$" in point["o"] or "$auto$verilog_backend" in source(point["f"])[int(point["l"]) - 1]:
+        if "$" in point["o"] or "yosys_wake" in source(point["f"])[int(point["l"]) - 1]:
             continue
         key = ("datapath" if ".datapath" in point["h"] else "shell", kind)
         coverage.total[key] += 1

@@ -12,6 +12,7 @@ from accel_sim.errors import DeviceError, Fault
 from ..tracebacks import describe_exception
 from .cases import Case, Generator
 from .coverage import Coverage, read_coverage
+from .registers import check_shell
 from .session import Subject, attempt
 
 SHRINK_SECONDS = 15
@@ -61,6 +62,8 @@ def verify(
                         break
                     outcome.passed += 1
                     advance()
+                else:
+                    check_shell(kernel, history[-1])
         except Exception as error:  # a user's datapath or reference may raise anything
             plain = isinstance(error, DeviceError)
             outcome.error = str(error) if plain else describe_exception(error)

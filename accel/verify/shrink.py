@@ -96,7 +96,8 @@ class Shrinker:
 
         def build(numbers: Sequence[int]) -> Case:
             offsets = {
-                b.name: n * b.element.itemsize for b, n in zip(buffers, numbers[1:], strict=True)
+                b.name: n * b.element.itemsize & -self._interface.alignment
+                for b, n in zip(buffers, numbers[1:], strict=True)
             }
             return replace(case, memory=memories[numbers[0]], offsets=offsets)
 

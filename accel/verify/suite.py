@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from accel_hdl import catalogue
-from accel_hdl.definition import BUS_WIDTH
+from accel_hdl.definition import BUS_WIDTH, Definition
 from accel_sim import oracle
 from accel_sim.errors import DeviceError
 
@@ -31,6 +31,7 @@ def subjects(
         for definition in group:
             own = {name: value for name, value in constants.items() if name in definition.constants}
             widths = [{BUS_WIDTH.name: each} for each in BUS_WIDTH.allowed]
+            widths = widths if isinstance(definition, Definition) else [{}]
             designs = [definition.configure(**(width | own)) for width in widths]
             name = definition.source if source is definition else os.fspath(source)  # pyright: ignore[reportArgumentType, reportCallIssue]
             name += f":{definition.name}" * (len(group) > 1)

@@ -26,7 +26,7 @@ class Stock:
         # The runner exports this Python's library path, so make must find this Python first.
         self._env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), self._env["PATH"]])
         verilog = sources.kernel_verilog(design)
-        flags = ["-Wno-fatal"] if simulator == "verilator" else ["-g2005"]
+        flags = ["-Wno-fatal"] if simulator == "verilator" else []
         with mock.patch.dict(os.environ, self._env):
             self._runner = get_runner(simulator)
             began = time.perf_counter()

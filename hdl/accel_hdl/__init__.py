@@ -4,6 +4,7 @@ from .arguments import Constant, Image, InOut, Input, Output, Scalar
 from .axi import fired
 from .compact import Compact
 from .definition import Definition, kernel
+from .foreign import imported
 from .interface import Constraint
 from .patterns import elementwise, reduction, saturate
 from .streams import Beat, beat_of, fork, join
@@ -23,6 +24,7 @@ __all__ = [
     "elementwise",
     "fired",
     "fork",
+    "imported",
     "join",
     "kernel",
     "reduction",

@@ -138,6 +138,8 @@ class Constant:
 
     @property
     def choices(self) -> str:
+        if self.allowed == Constant.allowed:
+            return "any integer"
         if isinstance(self.allowed, range) and self.allowed.step == 1:
             return f"{self.allowed.start} to {self.allowed.stop - 1}"
         return "one of " + ", ".join(map(str, self.allowed))

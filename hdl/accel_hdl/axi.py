@@ -31,12 +31,12 @@ def _channel(**payload: int) -> wiring.Signature:
     return wiring.Signature({"valid": Out(1), "ready": In(1), **fields})
 
 
-def lite_signature() -> wiring.Signature:
+def lite_signature(address_width: int = CONTROL_ADDRESS_WIDTH) -> wiring.Signature:
     return wiring.Signature(
         {
-            "ar": Out(_channel(addr=CONTROL_ADDRESS_WIDTH)),
+            "ar": Out(_channel(addr=address_width)),
             "r": In(_channel(data=32, resp=2)),
-            "aw": Out(_channel(addr=CONTROL_ADDRESS_WIDTH)),
+            "aw": Out(_channel(addr=address_width)),
             "w": Out(_channel(data=32, strb=4)),
             "b": In(_channel(resp=2)),
         }
@@ -62,7 +62,7 @@ def write_channels(port: Port) -> dict[str, wiring.Member]:
 
 def kernel_signature(interface: Interface) -> wiring.Signature:
     """Every port of a kernel but its clock and reset."""
-    members = {"s_axi_control": In(lite_signature())}
+    members = {"s_axi_control": In(lite_signature(interface.control_width))}
     for port in interface.ports:
         members[port.name] = Out(wiring.Signature(read_channels(port) | write_channels(port)))
     if interface.interrupt:

@@ -18,6 +18,8 @@ Array = NDArray[Any]
 
 def check_scalar(interface: Interface, argument: Argument, value: Any) -> Any:
     """An ``int`` that fits its register, or a numpy float."""
+    if not argument.typed:
+        return raw_bits(interface, argument, value)
     if argument.element.kind == "f":
         if not isinstance(value, numbers.Real):
             raise TypeError(f"{interface.describe(argument)} is {value!r}, but must be a number")
@@ -41,6 +43,18 @@ def check_scalar(interface: Interface, argument: Argument, value: Any) -> Any:
             f"{interface.describe(argument)} is {value}, but must be {least} to {greatest}"
         )
     return int(value)
+
+
+def raw_bits(interface: Interface, argument: Argument, value: Any) -> int:
+    """For a register of unknown type: an integer of either sign, or a float of its width."""
+    bits = argument.bits or 64
+    if isinstance(value, float | np.floating) and bits in (16, 32, 64):
+        return int(np.array(value, f"f{bits // 8}").view(f"u{bits // 8}"))
+    if not isinstance(value, int | np.integer):
+        raise TypeError(f"{interface.describe(argument)} is {value!r}, but must be an integer")
+    if not -(2 ** (bits - 1)) <= int(value) < 2**bits:
+        raise ArgumentError(f"{interface.describe(argument)} is {value}, beyond its {bits} bits")
+    return int(value) % 2**bits
 
 
 def _blame(interface: Interface, names: Collection[str]) -> type[ValueError]:

@@ -4,14 +4,16 @@ import difflib
 import os
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import Any
 
-from .definition import Definition
+from . import foreign
+from .blueprint import Blueprint
 from .kernels import BUILT_IN
 from .loader import load_file
 
 ENTRY_POINT_GROUP = "accel.kernels"
 
-Source = str | os.PathLike[str] | Definition
+Source = str | os.PathLike[str] | Blueprint
 
 
 def _installed() -> dict[str, EntryPoint]:
@@ -23,9 +25,16 @@ def names() -> list[str]:
     return list(dict.fromkeys([*BUILT_IN, *sorted(_installed())]))
 
 
-def find_all(source: Source) -> list[Definition]:
-    """The kernel of a name, all those of ``FILE.py``, or the one of ``FILE.py:NAME``."""
-    if isinstance(source, Definition):
+def find_all(source: Source, **options: Any) -> list[Blueprint]:
+    """The kernel of a name or of foreign files, all of ``FILE.py``, or that of ``FILE.py:NAME``.
+
+    ``options`` are :func:`imported`'s.
+    """
+    if options:
+        if isinstance(source, Blueprint) or not foreign.is_foreign(Path(source)):
+            raise ValueError(f"{min(options)} is for a kernel.xml, a .xo or a folder, not {source}")
+        return [foreign.load(source, **options)]
+    if isinstance(source, Blueprint):
         return [source]
     if not isinstance(source, str | os.PathLike):
         raise TypeError(
@@ -39,15 +48,17 @@ def find_all(source: Source) -> list[Definition]:
         return _from_file(Path(file), name)
     if entry := _installed().get(text):
         found = entry.load()
-        if not isinstance(found, Definition) or found.name != text:
+        if not isinstance(found, Blueprint) or found.name != text:
             raise TypeError(f"entry point {entry.value} is {found!r}, not a kernel named {text!r}")
         return [found]
+    if text and foreign.is_foreign(Path(text)):
+        return [foreign.load(text)]
     close = difflib.get_close_matches(text, names(), n=1)
     hint = f"did you mean {close[0]!r}?" if close else "`accel kernels` lists them"
-    raise ValueError(f"no kernel is called {text!r}, and a kernel file ends in .py; {hint}")
+    raise ValueError(f"{text!r} is no kernel, .py file, kernel.xml, .xo or folder; {hint}")
 
 
-def _from_file(path: Path, name: str) -> list[Definition]:
+def _from_file(path: Path, name: str) -> list[Blueprint]:
     if not path.is_file():
         raise ValueError(f"there is no kernel file {path}")
     found = load_file(path)
@@ -59,8 +70,8 @@ def _from_file(path: Path, name: str) -> list[Definition]:
     return chosen
 
 
-def find(source: Source) -> Definition:
-    found = find_all(source)
+def find(source: Source, **options: Any) -> Blueprint:
+    found = find_all(source, **options)
     if len(found) > 1:
         choices = ", ".join(f"{source}:{each.name}" for each in found)
         raise ValueError(f"{source} holds {len(found)} kernels; choose one of {choices}")

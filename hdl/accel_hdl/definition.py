@@ -11,6 +11,7 @@ from amaranth import Module
 
 from . import rules
 from .arguments import Constant
+from .blueprint import Blueprint
 from .design import Design
 from .interface import DEFAULT_WATCHDOG, ORIGIN, Argument, Constraint, Interface, Port, Register
 from .shell import Datapath, Shell
@@ -46,8 +47,8 @@ class ByName:
         return self.function(**{name: values[name] for name in self._wanted if name in values})
 
 
-@dataclass(eq=False)
-class Definition:
+@dataclass(eq=False, repr=False)
+class Definition(Blueprint):
     """What :func:`kernel`, :func:`elementwise` and :func:`reduction` return."""
 
     name: str
@@ -72,7 +73,6 @@ class Definition:
     built_in: bool = field(default=False, init=False)
     """Set by the catalogue, and lost in any altered copy."""
     origin: str = ""
-    """The file that holds the datapath."""
     shell: Callable[[Interface, Datapath], Any] = field(default=Shell)
 
     def __post_init__(self) -> None:
@@ -93,12 +93,8 @@ class Definition:
         if self.reference:
             self.reference.check([*known, *self.constants], f"reference of {self.name!r}")
 
-    def __repr__(self) -> str:
-        return f"<kernel {self.name}>"
-
     @property
     def source(self) -> str:
-        """What another process can find this kernel by."""
         return self.name if self.built_in else f"{self.origin}:{self.name}"
 
     @property
@@ -113,13 +109,8 @@ class Definition:
         return list(dict.fromkeys([*(m.name for m in members), *self.global_size, "bus_width"]))
 
     def configure(self, /, **constants: int) -> Design:
-        """Fix the constants; those not given keep their defaults."""
-        declared = self.constants
-        if unknown := sorted(constants.keys() - declared.keys()):
-            raise ValueError(
-                f"{self.name!r} has no constant {unknown[0]!r}; it has " + ", ".join(declared)
-            )
-        values = {n: each.check(constants.get(n, each.default)) for n, each in declared.items()}
+        values = {name: each.default for name, each in self.constants.items()}
+        values |= self._checked(constants)
         arguments, error_offset = self._lay_out_registers()
         buffers = [each for each in arguments if each.is_buffer]
         lanes = {each.name: self._lanes(each, buffers, values) for each in buffers}

@@ -1,7 +1,7 @@
 """One configuration of a kernel, ready to be simulated."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .interface import Interface
@@ -9,7 +9,7 @@ from .interface import Interface
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The hardware is an Amaranth ``component`` if it came from Python, else ``verilog``."""
+    """The hardware is an Amaranth ``component``, ``verilog``, or the one around the other."""
 
     interface: Interface
     component: Callable[[], Any] | None = None
@@ -26,3 +26,5 @@ class Design:
     """The natural call: it gets the plain one, and then the caller's arguments."""
     draw: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
     """Legal scalars for verify, from ``random``, a ``length`` to aim at and the constants."""
+    data: Mapping[str, str] = field(default_factory=dict)
+    """The files that ``verilog`` loads into memories, by name."""

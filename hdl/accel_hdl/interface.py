@@ -19,6 +19,7 @@ MAX_ELEMENTS = 2**32 - 1
 """Element counts are 32-bit registers."""
 PORT_WIDTHS = (32, 64, 128, 256, 512, 1024)
 CONTROL_ADDRESS_WIDTH = 12
+MAX_CONTROL_WIDTH = 22
 DEFAULT_WATCHDOG = 100_000
 ORIGIN = ("origin_x", "origin_y")
 """The derived scalars that hold the global offset of a kernel on images."""
@@ -55,6 +56,7 @@ class Control(IntFlag):
     DONE = 1 << 1
     IDLE = 1 << 2
     READY = 1 << 3
+    CONTINUE = 1 << 4
     AUTO_RESTART = 1 << 7
     INTERRUPT = 1 << 9
 
@@ -88,14 +90,20 @@ class Argument:
     """The least and the greatest value of an integer scalar."""
     offset: int = 0
     port: str | None = None
+    """A buffer with none may be reached through any."""
     when: str | None = None
     """A condition. Where it fails, the kernel leaves this buffer alone, and it may be ``None``."""
     const: bool = False
     """Whether OpenCL reports ``const`` although the kernel writes the buffer."""
     sizes: tuple[int, ...] = ()
     """The sizes that ``clSetKernelArg`` takes, if not the dtype's alone. The low bytes count."""
-    form: Literal["plain", "image", "accelerator"] = "plain"
-    """An image is an ``Image2D``. An accelerator's register has a byte for each of its fields."""
+    form: Literal["plain", "image", "accelerator", "window", "either"] = "plain"
+    """An image is an ``Image2D``. An accelerator's register has a byte for each of its fields. A
+    window is a buffer that lies in the registers. ``either`` takes a buffer or a number."""
+    bits: int | None = None
+    """Of its register or a window's elements, where the dtype does not say. 0 is no register."""
+    typed: bool = True
+    """False where metadata names no type: arrays then count as bytes, and numbers as bits."""
     commanded: bool = False
     """Whether the datapath says which elements to move, or gets them all in order."""
 
@@ -132,7 +140,23 @@ class Argument:
 
     @cached_property
     def register_words(self) -> int:
+        if self.bits is not None:
+            return 0 if self.form == "window" else -(-self.bits // 32)
         return 2 if self.is_buffer or self.element.itemsize == 8 else 1
+
+    @cached_property
+    def window_bytes(self) -> int:
+        return self.count_for({}) * self.element.itemsize if self.form == "window" else 0
+
+    @property
+    def extent(self) -> str:
+        """The derived scalar of a buffer with no size rule: all the elements that it has."""
+        return f"{self.name}_elements"
+
+    @property
+    def number(self) -> str:
+        """The derived scalar that an ``either`` register gets in place of an empty buffer."""
+        return f"{self.name}_number"
 
     @cached_property
     def limits(self) -> tuple[int, int]:
@@ -237,6 +261,11 @@ class Interface:
     constraints: tuple[Constraint, ...] = ()
     global_offset: Literal["none", "elements", "origin"] = "none"
     """``elements`` shifts every buffer index of a 1-D launch. ``origin`` sets :data:`ORIGIN`."""
+    control_width: int = CONTROL_ADDRESS_WIDTH
+    alignment: int = 1
+    """In bytes, of every buffer's address, besides that of its elements."""
+    c_style: bool = False
+    """Imported: it is called like its C function, may keep state, and ``inout`` is a guess."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]{0,62}", self.name):
@@ -250,6 +279,10 @@ class Interface:
             raise ValueError(f"{self.name!r} declares {repeated[0]!r} twice")
         if not 0 < self.watchdog < 2**47:
             raise ValueError(f"the watchdog of {self.name!r} must be 1 to 2**47 - 1 cycles")
+        if not 6 <= self.control_width <= MAX_CONTROL_WIDTH:
+            raise ValueError(f"the registers of {self.name!r} pass {2**MAX_CONTROL_WIDTH:,} bytes")
+        if self.alignment not in [2**bits for bits in range(13)]:
+            raise ValueError(f"the alignment of {self.name!r} must be a power of two up to 4096")
         for argument in self.arguments:
             self._check_references(argument)
         known = {each.name for each in self.scalars} | set(self.constants)
@@ -263,9 +296,12 @@ class Interface:
 
     def _check_references(self, argument: Argument) -> None:
         subject = self.describe(argument)
-        if argument.offset % 4 or not 0 <= argument.offset <= 2**CONTROL_ADDRESS_WIDTH - 8:
+        if argument.form == "window" and any(map(rules.names_in, argument.shape)):
+            raise ValueError(f"{subject} lies in registers, so its shape must be fixed")
+        room = 2**self.control_width - max(8, argument.window_bytes)
+        if argument.offset % 4 or not 0 <= argument.offset <= room:
             raise ValueError(f"{subject} has no register at offset {argument.offset:#x}")
-        if argument.is_buffer and argument.port not in [port.name for port in self.ports]:
+        if argument.port not in [None, *(port.name for port in self.ports)]:
             raise ValueError(f"{subject} is on the unknown port {argument.port!r}")
         integers = {each.name for each in self.scalars if each.element.kind in "iu"}
         for rule in argument.shape:
@@ -313,8 +349,13 @@ class Interface:
     def global_sizes(self) -> tuple[Argument, ...]:
         return tuple(each for each in self.arguments if each.kind == "size")
 
+    @cached_property
+    def windows(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.buffers if each.form == "window")
+
     def buffers_on(self, port: Port) -> tuple[Argument, ...]:
-        return tuple(each for each in self.buffers if each.port == port.name)
+        own = [each for each in self.buffers if each.port in (port.name, None)]
+        return tuple(each for each in own if each.form != "window")
 
     def describe(self, argument: Argument) -> str:
         """How error messages name an argument."""

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .blueprint import Blueprint
 from .definition import Definition
 
 _lock = threading.RLock()
@@ -77,7 +78,7 @@ class _Imports:
                 sys.modules.update(outer)
 
 
-def load_source(source: str | bytes, filename: str, folder: Path | None = None) -> list[Definition]:
+def load_source(source: str | bytes, filename: str, folder: Path | None = None) -> list[Blueprint]:
     """The kernels that a text leaves in its top-level names, or in lists there."""
     module = types.ModuleType("accel_kernel_file")
     module.__file__ = filename
@@ -92,14 +93,15 @@ def load_source(source: str | bytes, filename: str, folder: Path | None = None) 
         finally:
             del sys.modules[module.__name__]
     values = [v if isinstance(v, list | tuple) else [v] for v in vars(module).values()]
-    found = dict.fromkeys(
-        each for group in values for each in group if isinstance(each, Definition)
-    )
+    found = dict.fromkeys(each for group in values for each in group if isinstance(each, Blueprint))
     own = [each for each in found if each.origin == filename] or list(found)
     if not own:
         raise ValueError(f"{filename} defines no kernel; `accel new NAME` writes one to start from")
     # A datapath may import when it runs, which is later.
-    return [replace(each, build=_within(imports, each.build)) for each in own]
+    return [
+        replace(each, build=_within(imports, each.build)) if isinstance(each, Definition) else each
+        for each in own
+    ]
 
 
 def _within(imports: _Imports, function: Any) -> Any:
@@ -110,6 +112,6 @@ def _within(imports: _Imports, function: Any) -> Any:
     return call
 
 
-def load_file(path: Path) -> list[Definition]:
+def load_file(path: Path) -> list[Blueprint]:
     path = path.absolute()
     return load_source(path.read_bytes(), str(path), path.parent)

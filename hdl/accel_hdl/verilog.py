@@ -1,5 +1,6 @@
 """Between a kernel as an Amaranth component and the same as a Verilog module with Vitis names."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +42,11 @@ def to_rtlil(design: Any, module: str, ports: Any) -> str:
 
 def to_verilog(rtlil_text: str) -> str:
     # The second half of `verilog.convert`, so that a design is elaborated only once.
-    return verilog._convert_rtlil_text(rtlil_text, strip_internal_attrs=True)  # pyright: ignore[reportAttributeAccessIssue]
+    text = verilog._convert_rtlil_text(rtlil_text, strip_internal_attrs=True)  # pyright: ignore[reportAttributeAccessIssue]
+    # Yosys wakes each `always @*` at time zero through a variable's initial value. SystemVerilog
+    # makes no event of that, and outputs would start as X, so assign it instead.
+    text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "yosys_wake ", text)
+    return text.replace("reg yosys_wake  = 0;", "reg yosys_wake;\n  initial yosys_wake = 0;")
 
 
 class VerilogKernel(wiring.Component):

@@ -99,7 +99,7 @@ class Diagnosis:
                 offset = (
                     address - span.address + side.port.word_bytes
                 ) % 2**32 - side.port.word_bytes
-                if address < 2**32 and offset < span.size:
+                if address < 2**32 <= span.address and offset < span.size:
                     detail = f"{did}, which lacks the upper half of {span.address + offset:#x}"
                     return self._fault("address cut to 32 bits", detail, each.name, max(0, offset))
             offset = name and address - self.spans[name].address
@@ -111,7 +111,8 @@ class Diagnosis:
             where = "before the start" if offset < 0 else "past the end"
             detail = f"{did}, {where} of the {size} bytes of {name!r}"
             return self._fault(f"{verb} out of bounds", detail, name, offset)
-        if side.writes and name not in [each.name for each in self.interface.outputs]:
+        outputs = [each.name for each in self.interface.outputs]
+        if side.writes and not (name in outputs and self.spans[name].writable):
             return self._fault("write to an input", f"{did}, inside {name!r}", name, offset)
         return self._fault("wrong port", f"{did}, in {name!r}, which is not on it", name, offset)
 
@@ -137,8 +138,8 @@ class Diagnosis:
 
     def _watchdog(self) -> Fault:
         lead = f"no data moved for {self.interface.watchdog} cycles"
-        if self.step.op not in (Op.WAIT, Op.POLL):
-            detail = f"{lead}: the control port does not answer at offset {self.step.offset:#x}"
+        if self.step[1] not in (Op.WAIT, Op.POLL):
+            detail = f"{lead}: the control port does not answer at offset {self.step[0]:#x}"
             return self._fault("watchdog", detail)
         lines, stuck = [], []
         for side, state in self.sides:

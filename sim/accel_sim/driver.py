@@ -11,7 +11,7 @@ from accel_hdl.interface import Interface
 from . import script, shared
 from .diagnosis import Diagnosis
 from .errors import DeviceError
-from .mailbox import LAUNCH_SETTINGS, Mailbox, Side
+from .mailbox import LAUNCH_SETTINGS, Mailbox, Op, Side
 from .progress import Activity
 from .shared import Span
 from .simulators import TICK_SECONDS, Model, Recordings
@@ -49,7 +49,6 @@ class Driver:
         self._mailbox = Mailbox(interface)
         self._segment, self._pages = shared.anonymous("accel-mailbox", self._mailbox.size)
         self._control = script.control_steps(interface)
-        self._packed_control = b"".join(script.STEP.pack(*step) for step in self._control)
         self._needs_reset = True
         self.simulator = model.start(self._segment, recordings)
 
@@ -60,25 +59,51 @@ class Driver:
         memory: MemoryModel,
         check_cancelled: Callable[[], None],
     ) -> Counters:
+        interface, pages = self._interface, self._pages
+        if any(port.address_width < 64 for port in interface.ports):
+            spans = _below_4_gib(interface, spans)
+        for number, side in enumerate(self._mailbox.sides):
+            regions = b"".join([self._region(side, spans[each.name]) for each in side.buffers])
+            pages[side.settings_at : side.report_at] = side_settings(memory, number) + regions
+        registers = {name: span.address for name, span in spans.items()} | dict(scalars)
+        steps = script.ENABLE_INTERRUPT * (self._needs_reset and interface.interrupt)
+        for each in interface.buffers:
+            if each.form == "either" and not spans[each.name].size:
+                registers[each.name] = scalars[each.number]
+            elif each.form == "window" and each.readable:
+                steps += script.window_writes(each, spans[each.name].content.raw)
+        steps += script.argument_writes(interface, registers) + self._control
+
+        patience = 2 * memory.latency + _STALL_ALLOWANCE * bool(memory.stall)
+        answers, counters = self._play(steps, spans, patience, check_cancelled)
+        script.check_responses(interface, answers, counters.cycles)
+        for each in interface.windows:
+            if each.writable and spans[each.name].writable:
+                spans[each.name].content.raw = script.window_content(each, answers)
+        return counters
+
+    def access_registers(self, steps: list[script.Step]) -> dict[int, int]:
+        """Play steps that start nothing, and return what was read last at each offset."""
+        answers, _ = self._play(steps, {}, 0, lambda: None)
+        self._needs_reset = True
+        return answers
+
+    def _play(
+        self,
+        steps: list[script.Step],
+        spans: Mapping[str, Span],
+        patience: int,
+        check_cancelled: Callable[[], None],
+    ) -> tuple[dict[int, int], Counters]:
         interface, pages, mailbox = self._interface, self._pages, self._mailbox
-        settings = LAUNCH_SETTINGS.pack(
-            watchdog=interface.watchdog
-            + 2 * memory.latency
-            + _STALL_ALLOWANCE * bool(memory.stall),
+        pages[: LAUNCH_SETTINGS.size] = LAUNCH_SETTINGS.pack(
+            watchdog=interface.watchdog + patience,
             reset=self._needs_reset,
             report_mask=self._model.report_interval - 1,
         )
-        pages[: len(settings)] = settings
-        for number, side in enumerate(mailbox.sides):
-            regions = [self._region(side, spans[each.name]) for each in side.buffers]
-            pages[side.settings_at : side.report_at] = side_settings(memory, number) + b"".join(
-                regions
-            )
-        registers = {name: span.address for name, span in spans.items()} | dict(scalars)
-        writes = script.argument_writes(interface, registers)
-        steps = b"".join([script.STEP.pack(*step) for step in writes]) + self._packed_control
-        end = mailbox.script_at + len(steps)
-        pages[mailbox.script_at : end] = steps
+        steps = [*steps, (0, Op.END, 0)]
+        end = mailbox.script_at + 8 * len(steps)
+        pages[mailbox.script_at : end] = script.pack(steps)
 
         self._needs_reset = True
         began = time.perf_counter()
@@ -92,21 +117,21 @@ class Driver:
         report = mailbox.state(pages)
         sides = [(side, side.state(pages)) for side in mailbox.sides]
         if report["rule"] or any(state["rule"] for _, state in sides):
-            step = script.Step(*[*writes, *self._control][report["step"]])
-            raise Diagnosis(interface, spans, report, sides, step).fault()
+            raise Diagnosis(interface, spans, report, sides, steps[report["step"]]).fault()
         self._needs_reset = False
-        if interface.error_offset is not None:
-            _, _, errors = script.STEP.unpack_from(pages, end - 2 * script.STEP.size)
-            script.check_responses(interface, errors, report["cycles"])
+        values = memoryview(pages[mailbox.script_at : end]).cast("I")[1::2]
+        answers = {
+            at: value for (at, op, _), value in zip(steps, values, strict=True) if op == Op.READ
+        }
         traffic = [Traffic(s.port.name, s.writes, r["beats"], r["bytes"]) for s, r in sides]
-        return Counters(report["cycles"], tuple(traffic), seconds)
+        return answers, Counters(report["cycles"], tuple(traffic), seconds)
 
     def _region(self, side: Side, span: Span) -> bytes:
         size = side.port.word_bytes
         first_page, first = divmod(span.address, PAGE_BYTES)
         last_page, last = divmod(span.address + span.size - 1, PAGE_BYTES)
         stored = self.simulator.attach(span.segment) + span.offset
-        every = (1 << size) - 1 if span.size else 0
+        every = (1 << size) - 1 if span.size and (span.writable or not side.writes) else 0
         return side.region.pack(
             first_page=first_page,
             last_page=last_page,
@@ -134,7 +159,18 @@ class Driver:
                 )
             sides = self._mailbox.sides
             moved = sum(s.state(self._pages)["bytes"] for s in sides)
-            total = sum(spans[each.name].size for side in sides for each in side.buffers)
+            total = sum(span.size for span in spans.values())
             activity.show(min(1, moved / max(1, total)), f"{report['cycles']:,} cycles")
 
         return tick
+
+
+def _below_4_gib(interface: Interface, spans: Mapping[str, Span]) -> dict[str, Span]:
+    """The same buffers at addresses that a 32-bit port reaches, still 1 MiB apart."""
+    placed, free = {}, 0x1000_0000
+    for name, span in spans.items():
+        placed[name] = span._replace(address=free + span.address % PAGE_BYTES)
+        free += (span.size >> 20) + 3 << 20
+    if free > 2**32:
+        raise ValueError(f"the buffers of {interface.name!r} pass the 4 GiB that its ports reach")
+    return placed

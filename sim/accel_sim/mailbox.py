@@ -42,7 +42,7 @@ class Record:
 
 
 class Op(IntEnum):
-    """Steps of a script. Each is two 32-bit words: ``op << 16 | offset``, then a value."""
+    """Steps of a script. Each is two 32-bit words: ``op << 24 | offset``, then a value."""
 
     END = 0
     WRITE = 1
@@ -54,6 +54,8 @@ class Op(IntEnum):
     """Until the interrupt. This and POLL end the cycle count."""
     POLL = 5
     """Reads until the register has one of the value's bits set."""
+    WRITE_BYTE = 6
+    """With only the strobe of the offset's own byte."""
 
 
 class Rule(IntEnum):
@@ -79,7 +81,7 @@ class Rule(IntEnum):
 
 
 LAUNCH_SETTINGS = Record(watchdog=48, reset=1, report_mask=16)
-LAUNCH_REPORT = Record(now=48, started=48, ended=48, rule=5, step=16)
+LAUNCH_REPORT = Record(now=48, started=48, ended=48, rule=5, step=24)
 SIDE_SETTINGS = Record(
     latency=16,
     seed=32,
@@ -155,7 +157,6 @@ class Mailbox:
 
     SETTINGS_AT = 0
     REPORT_AT = LAUNCH_SETTINGS.size
-    MAX_STEPS = 4096
 
     def __init__(self, interface: Interface) -> None:
         self.sides: list[Side] = []
@@ -165,7 +166,8 @@ class Mailbox:
                 self.sides.append(Side(interface, port, writes, address))
                 address = self.sides[-1].end
         self.script_at = -(-address // 8) * 8
-        self.size = self.script_at + 8 * self.MAX_STEPS
+        # Eight bytes a step: room to write and to read every byte of the registers on its own.
+        self.size = self.script_at + (16 << interface.control_width)
 
     def state(self, mailbox: mmap) -> dict[str, int]:
         """The launch's report, and the ``cycles`` for which the kernel has run."""

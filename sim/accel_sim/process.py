@@ -32,6 +32,7 @@ class Child:
         pass_fds: Sequence[int] = (),
     ) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._shown = 0
         watched, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb", buffering=0)
         try:
@@ -56,15 +57,17 @@ class Child:
             os.close(watched)
         _children.add(self)
 
-    def output(self) -> str:
-        descriptor = self._log.fileno()
-        return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
+    def new_output(self) -> str:
+        """What it has printed since the last call."""
+        descriptor, start = self._log.fileno(), self._shown
+        self._shown = os.lseek(descriptor, 0, os.SEEK_CUR)
+        return os.pread(descriptor, self._shown - start, start).decode(errors="replace")
 
     def epitaph(self) -> str:
         """Wait for the end, and say how it came."""
         code = self.process.wait()
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
-        output = self.output().strip()[-_LOG_TAIL:]
+        output = self.new_output().strip()[-_LOG_TAIL:]
         return f"{how}:\n{output}" if output else how
 
     def kill(self) -> None:
@@ -90,7 +93,7 @@ def run(
     with contextlib.closing(Child(command, env=env, cwd=cwd)) as child:
         if child.process.wait():
             raise DeviceError(f"{Path(command[0]).name} {child.epitaph()}")
-        return child.output()
+        return child.new_output()
 
 
 def _disown_all() -> None:

@@ -38,3 +38,8 @@ class Span(NamedTuple):
     size: int
     segment: Segment
     offset: int
+    writable: bool = True
+
+    @property
+    def content(self) -> "ctypes.Array[ctypes.c_char]":
+        return (ctypes.c_char * self.size).from_address(self.segment.pointer + self.offset)

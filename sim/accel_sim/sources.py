@@ -1,7 +1,7 @@
 """The Verilog of a kernel and of its harness."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -20,9 +20,10 @@ _rtlil: WeakKeyDictionary[Design, str] = WeakKeyDictionary()
 
 
 def _kernel_rtlil(design: Design) -> str:
+    if design.component is None:
+        return ""
     with ELABORATING:
         if design not in _rtlil:
-            assert design.component is not None
             _rtlil[design] = verilog.kernel_rtlil(design.component(), design.interface.module)
         return _rtlil[design]
 
@@ -32,23 +33,26 @@ def fingerprint(design: Design) -> str:
 
     A user's kernel is elaborated for this, as nothing less can tell what its code depends on.
     """
-    hardware = design.verilog or ("built in" if design.built_in else _kernel_rtlil(design))
+    hardware = design.built_in or (_kernel_rtlil(design), design.verilog, design.data)
     return cache.digest(cache.own_sources(), design.interface, hardware)
 
 
-def _cached_text(key: str, name: str, text: Callable[[], str]) -> Path:
+def _cached_text(key: str, name: str, text: Callable[[], str], beside: Mapping[str, str]) -> Path:
     def write(folder: Path) -> None:
-        (folder / name).write_text(text(), encoding="utf-8")
+        for file, content in {**beside, name: text()}.items():
+            (folder / file).write_text(content, encoding="utf-8")
 
     return cache.cached("verilog", (key, name), write) / name
 
 
 def kernel_verilog(design: Design) -> Path:
-    return _cached_text(
-        fingerprint(design),
-        "kernel.v",
-        lambda: design.verilog or verilog.to_verilog(_kernel_rtlil(design)),
-    )
+    """One file. Its folder also holds the design's data files."""
+
+    def text() -> str:
+        rtlil = _kernel_rtlil(design)
+        return (rtlil and verilog.to_verilog(rtlil)) + (design.verilog or "")
+
+    return _cached_text(fingerprint(design), "kernel.v", text, design.data)
 
 
 def harness_verilog(interface: Interface) -> Path:
@@ -60,4 +64,4 @@ def harness_verilog(interface: Interface) -> Path:
         return verilog.to_verilog(rtlil)
 
     wiring = replace(interface, constants=dict.fromkeys(interface.constants, 0), summary="")
-    return _cached_text(cache.digest(cache.own_sources(), wiring), "harness.v", text)
+    return _cached_text(cache.digest(cache.own_sources(), wiring), "harness.v", text, {})

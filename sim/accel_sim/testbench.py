@@ -10,7 +10,7 @@ import random
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from accel_hdl.calls import Binder, Call, scalar_bits
 from accel_hdl.design import Design
 from accel_hdl.interface import Interface
 
-from . import oracle, script, simulators
+from . import oracle, script, simulators, sources
 from .errors import DeviceError, Fault
 from .mailbox import POISON, Op
 from .process import Child
@@ -36,7 +36,7 @@ from .simulators.remote import cocotb_environment
 from .timing import CLOCK_PERIOD_NS
 
 _INTERFACE, _SOURCE = "ACCEL_BENCH_INTERFACE", "ACCEL_BENCH_SOURCE"
-_FIRST_ADDRESS, _SPACING = 0x10_0000_0000, 0x10_0000_0000
+_SPACING = 0x10_0000_0000
 _GUARD = bytes([POISON ^ 0xFF]) * 256
 """Around outputs. It differs from what surrounds inputs, which a faulty kernel may copy."""
 _POISON = bytes([POISON]) * len(_GUARD)
@@ -129,41 +129,50 @@ class Bench:
 
     async def _launch(self, call: Call) -> dict[str, Any]:
         interface, inputs = self.interface, call.inputs()
-        addresses = {}
-        for number, each in enumerate(interface.buffers):
-            address = _FIRST_ADDRESS + number * _SPACING + self.offsets.get(each.name, 0)
+        registers, steps = scalar_bits(interface, call.values), []
+        wide = all(port.address_width == 64 for port in interface.ports)
+        for number, each in enumerate(interface.buffers, 1):
+            address = number * (_SPACING if wide else 2**32 // (len(interface.buffers) + 1) & -4096)
+            address += self.offsets.get(each.name, 0)
             content = (
                 inputs[each.name].tobytes() if each.readable else _GUARD[:1] * call.nbytes(each)
             )
             border = _GUARD if each.writable else _POISON
             self.memory.write(address - len(border), border + content + border)
-            addresses[each.name] = address
+            is_number = each.form == "either" and not content
+            registers[each.name] = registers[each.number] if is_number else address
+            if each.form == "window" and each.readable:
+                steps += script.window_writes(each, content)
+        steps += script.ENABLE_INTERRUPT * (interface.interrupt and not self.cycles)
+        steps += script.argument_writes(interface, registers) + script.control_steps(interface)
         limit = interface.watchdog + 100 * sum(map(call.nbytes, interface.buffers))
-        registers = addresses | scalar_bits(interface, call.values)
-        await with_timeout(self._play(registers), limit * CLOCK_PERIOD_NS, "ns")
+        answers = await with_timeout(self._play(steps), limit * CLOCK_PERIOD_NS, "ns")
+        script.check_responses(interface, answers, self.cycles)
 
         outputs = {}
         for each in interface.outputs:
-            stored = self.memory.read(
-                addresses[each.name] - len(_GUARD), call.nbytes(each) + 2 * len(_GUARD)
-            )
-            if not (stored.startswith(_GUARD) and stored.endswith(_GUARD)):
-                raise Fault(
-                    interface.name, "write out of bounds", "a guard byte changed", each.name
-                )
-            outputs[each.name] = np.frombuffer(stored[len(_GUARD) : -len(_GUARD)], each.element)
+            if each.form == "window":
+                content = script.window_content(each, answers)
+            else:
+                content = self._guarded(each.name, registers[each.name], call.nbytes(each))
+            outputs[each.name] = np.frombuffer(content, each.element)
         return outputs
 
-    async def _play(self, registers: Mapping[str, int]) -> None:
-        interface, began = self.interface, 0.0
-        steps = [*script.argument_writes(interface, registers), *script.control_steps(interface)]
+    def _guarded(self, name: str, address: int, size: int) -> bytes:
+        if not size:
+            return b""
+        stored = self.memory.read(address - len(_GUARD), size + 2 * len(_GUARD))
+        if not (stored.startswith(_GUARD) and stored.endswith(_GUARD)):
+            raise Fault(self.interface.name, "write out of bounds", "a guard byte changed", name)
+        return stored[len(_GUARD) : -len(_GUARD)]
+
+    async def _play(self, steps: Sequence[script.Step]) -> dict[int, int]:
+        answers, began = {}, 0.0
         for offset, op, value in steps:
             if op in (Op.WRITE, Op.START):
                 await self.control.write_dword(offset, value)
             elif op == Op.READ:
-                answer = await self.control.read_dword(offset)
-                if offset == interface.error_offset:
-                    script.check_responses(interface, answer, self.cycles)
+                answers[offset] = await self.control.read_dword(offset)
             elif op == Op.WAIT and not self.dut.interrupt.value:
                 await RisingEdge(self.dut.interrupt)
             while op == Op.POLL and not await self.control.read_dword(offset) & value:
@@ -172,6 +181,7 @@ class Bench:
                 began = get_sim_time("ns")
             elif op in (Op.WAIT, Op.POLL):
                 self.cycles = round((get_sim_time("ns") - began) / CLOCK_PERIOD_NS)
+        return answers
 
 
 def bench_environment(kernel: catalogue.Source, interface: Interface) -> dict[str, str]:
@@ -190,7 +200,7 @@ def run_testbench(
     results: str | os.PathLike[str] | None = None,
     **constants: int,
 ) -> None:
-    """Build a kernel and run the cocotb tests of a file, in its folder. Raises if any fails.
+    """Build a kernel and run the cocotb tests of a Python file on it. Raises if any fails.
 
     Args:
         simulator: ``verilator`` or ``icarus``.
@@ -202,18 +212,19 @@ def run_testbench(
     design = catalogue.find(kernel).configure(**constants)
     command, env = simulators.build_visible(simulator, design)
     env = cocotb_environment(env, design.interface.module, tests.stem)
+    env["PYTHONPATH"] = os.pathsep.join([str(tests.parent), env["PYTHONPATH"]])
     env.setdefault("COCOTB_RANDOM_SEED", "1")
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(results or Path(scratch, "results.xml")).absolute()
         report.unlink(missing_ok=True)
         env |= bench_environment(kernel, design.interface) | {"COCOTB_RESULTS_FILE": str(report)}
-        child = Child(command, env=env, cwd=tests.parent)
+        child = Child(command, env=env, cwd=sources.kernel_verilog(design).parent)
         try:
-            ending = child.epitaph()
-            sys.stdout.write(child.output())
+            code, log = child.process.wait(), child.new_output()
         finally:
             child.close()
         total, failed = get_results(report) if report.exists() else (0, 0)
-    if failed or not total:
+    sys.stdout.write(log)
+    if failed or code or not total:
         outcome = f"{failed} of {total} cocotb tests failed" if total else "no cocotb test ran"
-        raise DeviceError(f"{outcome} on {design.interface.name}; {simulator} {ending}")
+        raise DeviceError(f"{outcome} on {design.interface.name}; {simulator} said:\n{log[-4000:]}")

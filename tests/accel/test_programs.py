@@ -140,7 +140,11 @@ COUNTRED = "kernels/pocl.countred.v"
         (lambda e, m: e.pop(COUNTRED), True, "has no entry"),
         (lambda e, m: m.update(version=2), True, "version 2, newer than the 1"),
         (lambda e, m: m.update(kernels="none"), True, "manifest is malformed"),
-        (lambda e, m: m["kernels"][0].update(verilog="../../x.v"), True, "outside the archive"),
+        (
+            lambda e, m: m["kernels"][0]["verilog"].update(entry="../../x.v"),
+            True,
+            "outside the archive",
+        ),
         (lambda e, m: m["kernels"][0]["interface"].update(name="../x"), True, "kernel name"),
         (lambda e, m: m["kernels"][0]["interface"].update(module="a; b"), True, "must be a name"),
         (lambda e, m: e.update({COUNTRED: bytes(2 << 20)}), True, "expands beyond the limit"),

@@ -32,6 +32,7 @@ module accel_top;
         if (stopped) disable launch;
       end
     end
+    $fflush;
     done = go;
   end
 

@@ -25,12 +25,15 @@ void store(const Word &word, uint64_t address, const Keep &keep, bool whole, int
     accel_store(&word, address, &keep, whole, bytes);
 }
 
-// eval() spends as long on locks and empty scheduling regions as a small kernel spends on its
-// logic. Where Verilator has a function for each region, run just those that RTL can use.
+// eval() spends as long on locks and virtual calls as a small kernel spends on its logic. Where
+// Verilator has a function for each scheduling region, run its loop here, so empty ones vanish.
 template <class Model> auto settle(Model &model, int) -> decltype(model.evalNba(), void()) {
+    model.Model::evalSample();
     for (bool first = true; model.Model::evalIco(first);) first = false;
     do model.Model::evalAct();
-    while (model.Model::evalNba());
+    while (model.Model::evalInact() || model.Model::evalNba() || model.Model::evalObs() ||
+           model.Model::evalReact());
+    model.Model::evalPostponed();
 }
 
 template <class Model> void settle(Model &model, long) { model.eval_step(); }
@@ -79,6 +82,7 @@ EXPORT void accel_model_run(uint64_t mailbox) {
 #endif
         }
     } while (!model.stopped);
+    fflush(stdout);
 }
 
 EXPORT void accel_model_finish() {

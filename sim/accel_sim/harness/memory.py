@@ -68,7 +68,8 @@ class _Half(Elaboratable):
     def _stalls(self, m: Module, settings: Any) -> Value:
         """Whether the request, data and response channels pause, from a xorshift generator."""
         state, stalls = Signal(32, name="random"), Signal(3)
-        with m.If(settings.stalls):
+        # Only from the start, so that the cycles do not depend on the script before it.
+        with m.If(settings.stalls & self._timeline.running):
             mixed = Mux(state == 0, settings.seed, state)
             mixed = mixed ^ mixed[:19].shift_left(13)
             mixed = mixed ^ mixed.shift_right(17)

@@ -28,8 +28,11 @@ class Sequencer(Elaboratable):
         """The first cycle of a launch, in which settings are loaded."""
         self.preparing = Signal(init=1)
         """The memory is held in reset."""
-        self.kernel_reset = Signal(init=1)
+        self.kernel_reset = Signal()
+        """It starts low: an `always @*` on the reset stays X until that has an edge."""
         self.now = Signal(48)
+        self.running = Signal()
+        """From the write that starts the kernel."""
         self.finished = Signal()
         """The kernel has said that it is done."""
         self.report = Signal()
@@ -40,8 +43,8 @@ class Sequencer(Elaboratable):
         settings = Fields(m, "settings", LAUNCH_SETTINGS, Mailbox.SETTINGS_AT, self.begin)
         m.submodules.script = script = Load(64)
         m.submodules.answer = answer = Store(32)
-        offset, op, value = script.data[:16], script.data[16:19], script.data[32:]
-        step, fetched = Signal(16), Signal()
+        offset, op, value = script.data[:24], script.data[24:27], script.data[32:]
+        step, fetched = Signal(24), Signal()
         step_at = self._mailbox.script_at // 8 + step
         m.d.comb += [
             script.address.eq((step_at + fetched).shift_left(3)),
@@ -50,7 +53,7 @@ class Sequencer(Elaboratable):
             bus.aw.addr.eq(offset),
             bus.ar.addr.eq(offset),
             bus.w.data.eq(value),
-            bus.w.strb.eq(0b1111),
+            bus.w.strb.eq(Mux(op == Op.WRITE_BYTE, 1 << offset[:2], 0b1111)),
             bus.b.ready.eq(1),
             bus.r.ready.eq(1),
         ]
@@ -61,7 +64,7 @@ class Sequencer(Elaboratable):
         broken, ended, quiet = Signal(range(len(Rule))), Signal(), Signal()
         started, ended_at, waited = Signal(48), Signal(48), Signal(48)
         m.d.sync += self.now.eq(self.now + 1)
-        m.d.sync += waited.eq(Mux(self.moved | self.preparing, 0, waited + 1))
+        m.d.sync += waited.eq(Mux(self.moved | self.preparing | script.enable, 0, waited + 1))
         with m.If(~self.preparing & (waited == settings.watchdog)):
             m.d.comb += broken.eq(Rule.WATCHDOG)
         with m.If(quiet):
@@ -90,7 +93,7 @@ class Sequencer(Elaboratable):
         with m.FSM():
             with m.State("Begin"):
                 m.d.sync += [self.stopped.eq(0), self.now.eq(0), step.eq(0), fetched.eq(0)]
-                m.d.sync += [self.finished.eq(0), started.eq(0), ended_at.eq(0)]
+                m.d.sync += [self.running.eq(0), self.finished.eq(0), started.eq(0), ended_at.eq(0)]
                 m.next = "Reset"
             with m.State("Reset"):
                 with m.If(settings.reset & (self.now != RESET_CYCLES)):
@@ -105,7 +108,7 @@ class Sequencer(Elaboratable):
                 m.d.sync += [quiet.eq(0), fetched.eq(1)]
                 go("Decode")
             with m.State("Decode"), m.Switch(op):
-                with m.Case(Op.WRITE, Op.START):
+                with m.Case(Op.WRITE, Op.WRITE_BYTE, Op.START):
                     m.d.sync += Cat(bus.aw.valid, bus.w.valid).eq(0b11)
                     go("Write")
                 with m.Case(Op.READ, Op.POLL):
@@ -122,7 +125,7 @@ class Sequencer(Elaboratable):
             with m.State("Write"):
                 with m.If(bus.b.valid):
                     with m.If(op == Op.START):
-                        m.d.sync += started.eq(self.now)
+                        m.d.sync += [started.eq(self.now), self.running.eq(1)]
                     next_step()
                 with m.Else():
                     go("Write")

@@ -121,7 +121,7 @@ class EmbeddedSimulator:
 
 
 def build(design: Design, options: BuildOptions) -> EmbeddedModel:
-    if design.component is None:
+    if design.verilog is not None:
         raise ValueError(
             f"{design.interface.name!r} is Verilog, which the amaranth device cannot run; use "
             "verilator or icarus"

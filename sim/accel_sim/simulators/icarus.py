@@ -35,8 +35,10 @@ def _word_store(tool: Tool) -> Path:
 def _compile(tool: Tool, top: str, files: Sequence[Path]) -> Path:
     def compile_in(folder: Path) -> None:
         (folder / "options").write_text("+timescale+1ns/1ns\n")
-        # Under SystemVerilog's rules, `always @*` misses initial values, and outputs start as X.
-        flags = ["-g2005", "-f", "options", f"-DACCEL_HALF_PERIOD={CLOCK_PERIOD_NS // 2}"]
+        # Under SystemVerilog's rules an initial value wakes no `always @*`, which leaves old HLS
+        # output X. So they apply only where a file has asked for them.
+        language = "-g2012" if '`begin_keywords "1800' in files[-1].read_text() else "-g2005"
+        flags = [language, "-f", "options", f"-DACCEL_HALF_PERIOD={CLOCK_PERIOD_NS // 2}"]
         command = [tool.program.with_name("iverilog"), *flags, "-s", top, "-o", "model.vvp", *files]
         (folder / "log").write_text(process.run(command, env=tool.env, cwd=folder))
 
@@ -56,7 +58,9 @@ def build(design: Design, options: BuildOptions) -> RemoteModel:
     files += [sources.harness_verilog(design.interface), sources.kernel_verilog(design)]
     folder = _compile(tool, "accel_top", files)
     command = _command(tool, folder, options.waves, _word_store(tool))
-    return RemoteModel("icarus", command, tool.env, folder, (folder / "log").read_text(), 2**9)
+    return RemoteModel(
+        "icarus", command, tool.env, files[-1].parent, (folder / "log").read_text(), 2**9
+    )
 
 
 def build_visible(design: Design) -> tuple[list[str | Path], dict[str, str]]:

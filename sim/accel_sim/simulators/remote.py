@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from . import TICK_SECONDS, Recordings
 
 ANSWER_SECONDS = 120
 """How long a simulator may take to start, or to write its recordings and leave."""
+_HLS_CHATTER = re.compile(r"^// Interrupt Monitor.*\n", re.MULTILINE)
 
 
 @cache
@@ -52,7 +54,7 @@ class RemoteModel:
     command: Sequence[str | Path]
     env: Mapping[str, str]
     folder: Path
-    """Where it runs. cocotb imports from there, so it must not be a folder of the user's."""
+    """Where it runs, and the kernel's data files are. Not the user's: cocotb imports from there."""
     log: str
     report_interval: int
 
@@ -89,6 +91,7 @@ class RemoteSimulator:
         except BaseException:
             self.close(abruptly=True)
             raise
+        self._child.new_output()  # its greetings
 
     def attach(self, segment: Segment) -> int:
         if segment not in self._pointers:
@@ -101,6 +104,8 @@ class RemoteSimulator:
 
     def run(self, tick: Callable[[], None]) -> None:
         self._ask(Request.RUN, self._mailbox, tick=tick)
+        if printed := self._child.new_output():
+            print(_HLS_CHATTER.sub("", printed), end="")
 
     def _ask(
         self,

@@ -95,7 +95,9 @@ def build(design: Design, options: BuildOptions) -> RemoteModel:
     top = [sources.GLUE / "top.v", sources.GLUE / "verilator_top.cpp"]
     program = _cocotb_program(tool, "accel_top", top, [])
     env = tool.env | {"ACCEL_MODEL": str(folder / "model.so")}
-    return RemoteModel("verilator", [program], env, folder, (folder / "log").read_text(), 2**16)
+    return RemoteModel(
+        "verilator", [program], env, files[-1].parent, (folder / "log").read_text(), 2**16
+    )
 
 
 def build_visible(design: Design) -> tuple[list[str | Path], dict[str, str]]:
