@@ -68,14 +68,14 @@ class _Half(Elaboratable):
     def _stalls(self, m: Module, settings: Any) -> Value:
         """Whether the request, data and response channels pause, from a xorshift generator."""
         state, stalls = Signal(32, name="random"), Signal(3)
-        # Only from the start, so that the cycles do not depend on the script before it.
-        with m.If(settings.stalls & self._timeline.running):
-            mixed = Mux(state == 0, settings.seed, state)
-            mixed = mixed ^ mixed[:19].shift_left(13)
+        with m.If(settings.stalls):
+            mixed = state ^ state[:19].shift_left(13)
             mixed = mixed ^ mixed.shift_right(17)
             limits = (settings.request_stall, settings.data_stall, settings.response_stall)
+            mixed = mixed ^ mixed[:27].shift_left(5)
             m.d.sync += [
-                state.eq(mixed ^ mixed[:27].shift_left(5)),
+                # It runs from the start, so the cycles do not depend on the script before that.
+                state.eq(Mux(self._timeline.running, mixed, settings.seed)),
                 stalls.eq(Cat(state[8 * i : 8 * i + 6] < limit for i, limit in enumerate(limits))),
             ]
         return stalls
