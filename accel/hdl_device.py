@@ -11,6 +11,7 @@ from accel_hdl.design import Design
 from accel_sim import oracle, simulators
 from accel_sim.driver import Counters, Driver
 from accel_sim.errors import Fault
+from accel_sim.probing import ProbedDriver
 from accel_sim.progress import Activity
 from accel_sim.script import Step
 from accel_sim.simulators import BuildOptions, Model, Recordings
@@ -67,7 +68,8 @@ class HdlExecutable:
 
     def _start(self) -> Driver:
         interface = self.design.interface
-        return Driver(interface, self._built(), self._next_recordings(interface.name))
+        kind = ProbedDriver if self._options.probe else Driver
+        return kind(interface, self._built(), self._next_recordings(interface.name))
 
     def command(self, device: "Device", launch: Launch, units: int) -> Event:
         event = Event(self.design.interface.name)

@@ -17,10 +17,13 @@ class Recorder:
             if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
                 raise ValueError(f"cannot write {path}: no such folder, or no permission")
         self._numbers = itertools.count(1)
+        self.probe = False
+        """Whether kernels that are loaded from now on get the probe."""
 
     def build_options(self, optimization: str) -> BuildOptions:
         waves, coverage = self._paths
-        return BuildOptions(waves.suffix.lower() if waves else None, bool(coverage), optimization)
+        suffix = waves.suffix.lower() if waves else None
+        return BuildOptions(suffix, bool(coverage), optimization, self.probe)
 
     def __call__(self, kernel: str) -> Recordings:
         number = next(self._numbers)

@@ -44,10 +44,14 @@ class Counters:
 class Driver:
     """After a :class:`Fault` it resets the kernel and goes on. After anything else, close it."""
 
-    def __init__(self, interface: Interface, model: Model, recordings: Recordings) -> None:
+    def __init__(
+        self, interface: Interface, model: Model, recordings: Recordings, *, spare_bytes: int = 0
+    ) -> None:
         self._interface, self._model = interface, model
         self._mailbox = Mailbox(interface)
-        self._segment, self._pages = shared.anonymous("accel-mailbox", self._mailbox.size)
+        self._segment, self._pages = shared.anonymous(
+            "accel-mailbox", self._mailbox.size + spare_bytes
+        )
         self._control = script.control_steps(interface)
         self._needs_reset = True
         self.simulator = model.start(self._segment, recordings)
@@ -64,7 +68,8 @@ class Driver:
             spans = _below_4_gib(interface, spans)
         for number, side in enumerate(self._mailbox.sides):
             regions = b"".join([self._region(side, spans[each.name]) for each in side.buffers])
-            pages[side.settings_at : side.report_at] = side_settings(memory, number) + regions
+            timing = side_settings(self._memory_of(side, memory), number)
+            pages[side.settings_at : side.report_at] = timing + regions
         registers = {name: span.address for name, span in spans.items()} | dict(scalars)
         steps = script.ENABLE_INTERRUPT * (self._needs_reset and interface.interrupt)
         for each in interface.buffers:
@@ -125,6 +130,9 @@ class Driver:
         }
         traffic = [Traffic(s.port.name, s.writes, r["beats"], r["bytes"]) for s, r in sides]
         return answers, Counters(report["cycles"], tuple(traffic), seconds)
+
+    def _memory_of(self, side: Side, memory: MemoryModel) -> MemoryModel:
+        return memory
 
     def _region(self, side: Side, span: Span) -> bytes:
         size = side.port.word_bytes

@@ -55,13 +55,13 @@ def kernel_verilog(design: Design) -> Path:
     return _cached_text(fingerprint(design), "kernel.v", text, design.data)
 
 
-def harness_verilog(interface: Interface) -> Path:
+def harness_verilog(interface: Interface, *, probe: bool = False) -> Path:
     def text() -> str:
         from .harness.top import harness_rtlil
 
         with ELABORATING:
-            rtlil = harness_rtlil(interface)
+            rtlil = harness_rtlil(interface, probe=probe)
         return verilog.to_verilog(rtlil)
 
     wiring = replace(interface, constants=dict.fromkeys(interface.constants, 0), summary="")
-    return _cached_text(cache.digest(cache.own_sources(), wiring), "harness.v", text, {})
+    return _cached_text(cache.digest(cache.own_sources(), wiring, probe), "harness.v", text, {})

@@ -10,6 +10,7 @@ from accel_hdl.verilog import VerilogKernel, to_rtlil
 
 from ..mailbox import Mailbox
 from .memory import ReadHalf, WriteHalf
+from .probe import Probe
 from .sequencer import Sequencer
 from .store import VerilogPlatform
 
@@ -20,8 +21,10 @@ class Harness(Elaboratable):
     ``make_kernel`` takes the reset signal, and gives the kernel.
     """
 
-    def __init__(self, interface: Interface, make_kernel: Callable[[Signal], Any]) -> None:
-        self._interface, self._make_kernel = interface, make_kernel
+    def __init__(
+        self, interface: Interface, make_kernel: Callable[[Signal], Any], *, probe: bool = False
+    ) -> None:
+        self._interface, self._make_kernel, self._probe = interface, make_kernel, probe
         self.domain: Any = ClockDomain("sync", reset_less=True)
         self.stopped = Signal()
 
@@ -45,11 +48,13 @@ class Harness(Elaboratable):
             host.requesting.eq(Cat(valids).any()),
             self.stopped.eq(host.stopped),
         ]
+        if self._probe:
+            m.submodules.probe = Probe(mailbox, kernel, host)
         return m
 
 
-def harness_rtlil(interface: Interface) -> str:
+def harness_rtlil(interface: Interface, *, probe: bool) -> str:
     """The module ``accel_harness``, around an instance of the kernel's Verilog."""
-    harness = Harness(interface, lambda reset: VerilogKernel(interface, reset))
+    harness = Harness(interface, lambda reset: VerilogKernel(interface, reset), probe=probe)
     fragment = Fragment.get(harness, VerilogPlatform())
     return to_rtlil(fragment, "accel_harness", [harness.domain.clk, harness.stopped])

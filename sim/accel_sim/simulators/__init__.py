@@ -22,6 +22,8 @@ class BuildOptions:
     """``.fst`` or ``.vcd``."""
     coverage: bool = False
     optimization: str = "-O2"
+    probe: bool = False
+    """Record what the buses do, for profiles and traces."""
 
 
 @dataclass(frozen=True)

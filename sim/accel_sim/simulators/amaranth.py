@@ -38,20 +38,25 @@ class _Platform:
 @dataclass(frozen=True)
 class EmbeddedModel:
     design: Design
+    probe: bool
     log: str = ""
     report_interval: int = 2**8
 
     def start(self, mailbox: Segment, recordings: Recordings) -> "EmbeddedSimulator":
         with ELABORATING:
-            return EmbeddedSimulator(self.design, mailbox, recordings)
+            return EmbeddedSimulator(self.design, mailbox, recordings, self.probe)
 
 
 class EmbeddedSimulator:
-    def __init__(self, design: Design, mailbox: Segment, recordings: Recordings) -> None:
+    def __init__(
+        self, design: Design, mailbox: Segment, recordings: Recordings, probe: bool
+    ) -> None:
         component = design.component
         assert component is not None
         self._mailbox, self._stopped = mailbox, False
-        self._harness = Harness(design.interface, lambda reset: ResetInserter(reset)(component()))
+        self._harness = Harness(
+            design.interface, lambda reset: ResetInserter(reset)(component()), probe=probe
+        )
         platform, m = _Platform(), Module()
         m.submodules.harness = Fragment.get(self._harness, platform)
         self._ports = platform.ports
@@ -128,4 +133,4 @@ def build(design: Design, options: BuildOptions) -> EmbeddedModel:
         )
     if options.waves not in (None, ".vcd"):
         raise ValueError(f"the amaranth device writes .vcd waveforms, not {options.waves}")
-    return EmbeddedModel(design)
+    return EmbeddedModel(design, options.probe)

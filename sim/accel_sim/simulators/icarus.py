@@ -55,7 +55,8 @@ def _command(tool: Tool, folder: Path, waves: str | None, *modules: Path) -> lis
 def build(design: Design, options: BuildOptions) -> RemoteModel:
     tool = toolchain.require("icarus")
     files = [sources.GLUE / "top.v", sources.GLUE / "store.v"]
-    files += [sources.harness_verilog(design.interface), sources.kernel_verilog(design)]
+    files += [sources.harness_verilog(design.interface, probe=options.probe)]
+    files += [sources.kernel_verilog(design)]
     folder = _compile(tool, "accel_top", files)
     command = _command(tool, folder, options.waves, _word_store(tool))
     return RemoteModel(

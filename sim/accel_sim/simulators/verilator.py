@@ -90,7 +90,8 @@ def _library(tool: Verilated, files: list[Path], options: BuildOptions) -> Path:
 def build(design: Design, options: BuildOptions) -> RemoteModel:
     tool = Verilated(toolchain.require("verilator"))
     files = [sources.GLUE / "store.v"]
-    files += [sources.harness_verilog(design.interface), sources.kernel_verilog(design)]
+    files += [sources.harness_verilog(design.interface, probe=options.probe)]
+    files += [sources.kernel_verilog(design)]
     folder = _library(tool, files, options)
     top = [sources.GLUE / "top.v", sources.GLUE / "verilator_top.cpp"]
     program = _cocotb_program(tool, "accel_top", top, [])
