@@ -83,7 +83,9 @@ def _call(slot: int, *values: int) -> int:
     return result.handle if isinstance(result, Handle) else result or 0
 
 
-def start(dispatch_table: int) -> Callable[..., int]:
+def start(dispatch_table: int, checksum: int) -> Callable[..., int]:
     """A second copy of the gate in one process shares the objects of the first."""
+    if checksum != table.CHECKSUM:
+        raise ImportError("the driver was built for another release; run `accel icd` again")
     addresses.table = addresses.table or dispatch_table
     return _call

@@ -106,11 +106,11 @@ static void find_python(void) {
 /* Under the GIL, not in find_python: a thread that has the GIL may be waiting for that. */
 static void import_driver(void) {
     void *module = PyImport_ImportModule("accel.opencl.driver");
-    driver_call = module ? PyObject_CallMethod(module, "start", "K", (uint64_t)table) : NULL;
+    if (module) driver_call = PyObject_CallMethod(module, "start", "KI", (uint64_t)table, CHECKSUM);
     Py_DecRef(module);
     if (!driver_call) {
         import_failed = 1;
-        fputs("accel: no OpenCL platform: this program's Python cannot import accel\n", stderr);
+        fputs("accel: no OpenCL platform: this program's Python cannot start accel\n", stderr);
         PyErr_PrintEx(0);
     } else if (embedded) {
         atexit(cancel_commands); /* an embedded interpreter is never finalized */
@@ -138,7 +138,8 @@ static int64_t gate(enum kind kind, const char *format, ...) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (forked) { /* the workers are gone, and one of them may have had the GIL */
         if (kind == RELEASE) return 0;
-        if (forked++ == 1) fputs("accel: OpenCL does not survive fork(); use exec or spawn\n", stderr);
+        if (forked++ == 1)
+            fputs("accel: OpenCL does not survive fork(); use exec or spawn\n", stderr);
         return CL_INVALID_OPERATION;
     }
     pthread_once(&once, find_python);

@@ -58,6 +58,7 @@ def _generated_header() -> str:
     errors = ("INVALID_OPERATION", "OUT_OF_RESOURCES", "PLATFORM_NOT_FOUND_KHR")
     macros = {f"CL_{name}": f"({getattr(cl, name)})" for name in errors} | {
         "AT_EXIT": table.AT_EXIT,
+        "CHECKSUM": f"{table.CHECKSUM}u",
         "PYTHON": _literal(os.fsencode(sys.executable)),
         "PYTHON_WIDE": "L" + _literal(map(ord, sys.executable)),
         "LIBPYTHON": _literal(os.fsencode(find_libpython.find_libpython() or "")),

@@ -1,5 +1,6 @@
 """The platform and its devices."""
 
+import os
 import re
 import struct
 import sys
@@ -55,7 +56,9 @@ class ClPlatform(Handle):
             # Rather no device than another one than was asked for.
             print(f"accel: no OpenCL device: {error}", file=sys.stderr)
             return []
-        return [self.device(each) for each in found if each.available]
+        # A chosen device stands alone, since some hosts take the last one, or all.
+        count = 1 if os.environ.get("ACCEL_DEVICE", "").strip() else None
+        return [self.device(each) for each in found[:count] if each.available]
 
     def devices(self, type: int) -> list["ClDevice"]:
         require(type == DeviceType.ALL or 0 < type < 2 * DeviceType.CUSTOM, cl.INVALID_DEVICE_TYPE)

@@ -1,5 +1,6 @@
 """The driver's functions, in the order of the gate's table."""
 
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,3 +27,5 @@ FIRST_EXTENSION = SLOTS["clIcdGetPlatformIDsKHR"]
 """The loader dispatches to the slots below this one. The rest are looked up by name."""
 AT_EXIT = len(FUNCTIONS)
 """No function's: the gate calls this slot when a C host exits."""
+CHECKSUM = zlib.crc32(repr(FUNCTIONS).encode())
+"""An installed gate may be older than the package."""

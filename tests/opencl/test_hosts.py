@@ -11,7 +11,7 @@ import pytest
 from helpers import EXAMPLES, accel_command
 from opencl.host import SDK, compile_host
 
-from accel.opencl import generate
+from accel.opencl import generate, table, vendors_folder
 
 DEVICES = ("verilator", "icarus", "numpy")
 
@@ -56,6 +56,10 @@ def test_the_default_device_comes_first_and_listing_builds_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_chosen_device_is_the_only_one():
+    assert device_names(ACCEL_DEVICE="Icarus") == (["icarus"], "")
+
+
 def test_a_wrong_choice_of_device_gives_none_rather_than_another(tmp_path):
     names, errors = device_names(ACCEL_DEVICE="vivado")
     assert names == [] and "ACCEL_DEVICE is 'vivado', but must be one of" in errors
@@ -71,10 +75,17 @@ def test_an_installed_driver_outlives_the_cache(tmp_path):
     assert "numpy" in device_names(OCL_ICD_VENDORS=str(vendors))[0]
 
 
+def test_a_gate_of_another_release_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCEL_CACHE", str(tmp_path))
+    monkeypatch.setattr(table, "CHECKSUM", 1)
+    names, errors = device_names(OCL_ICD_VENDORS=str(vendors_folder()))
+    assert names == [] and "built for another release; run `accel icd` again" in errors
+
+
 def test_a_python_without_accel_is_told_so():
     code = f"import ctypes; ctypes.CDLL('{SDK}/lib/libOpenCL.so').clGetPlatformIDs(0, 0, bytes(4))"
     ran = run(sys.executable, "-S", "-P", "-c", code)
-    assert ran.returncode == 0 and "this program's Python cannot import accel" in ran.stderr
+    assert ran.returncode == 0 and "this program's Python cannot start accel" in ran.stderr
 
 
 @pytest.mark.parametrize("file", generate.TABLES)
