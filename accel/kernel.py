@@ -1,11 +1,13 @@
 """A kernel on a device: calls, launches and reflection."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from accel_hdl.calls import Binder, Call
 from accel_hdl.interface import CONTROL_ADDRESS_WIDTH, Argument
+from accel_hdl.kernels import BUILT_IN
 from accel_hdl.natural import call_naturally
 from accel_sim import oracle
 
@@ -91,7 +93,7 @@ class Kernel:
 
     def measure(self, /, *arguments: Any, **named: Any) -> Measurement:
         """Call the kernel, and get the launch's event with the result."""
-        natural = self._executable.design.call
+        natural = self._natural
         if natural is None:
             return self._run(self._call(arguments, named))
         events = []
@@ -158,6 +160,18 @@ class Kernel:
 
     def _run(self, call: Call, parent: Event | None = None) -> Measurement:
         return self._executable.call(self.device, call, self._units, parent)
+
+    @cached_property
+    def _natural(self) -> Callable[..., Any] | None:
+        """A program image holds no Python, but a built-in kernel must be called alike from one."""
+        design, known = self._executable.design, BUILT_IN.get(self.name)
+        if design.component or design.call or known is None:
+            return design.call
+        return (
+            known.call
+            if known.configure().interface.arguments == design.interface.arguments
+            else None
+        )
 
     @cached_property
     def _merge(self) -> "Kernel":

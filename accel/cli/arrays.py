@@ -26,7 +26,7 @@ def read_array(path: Path, argument: Argument) -> NDArray[Any]:
 
 
 def _read_image(path: Path, argument: Argument) -> NDArray[Any]:
-    """RGBA for pixels, grey for a plane of bytes, and the image's own channels for flat bytes."""
+    """RGBA for pixels, grey for planes of bytes, and the image's own channels for flat bytes."""
     from PIL import Image, ImageOps
 
     Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
@@ -60,7 +60,7 @@ def _read_image(path: Path, argument: Argument) -> NDArray[Any]:
             f"{path} holds 8-bit samples, but argument {argument.name!r} is {argument.dtype}; "
             "pass a .npy file"
         )
-    grey = len(argument.shape) == 2 or image.mode in ("1", "L")
+    grey = len(argument.shape) >= 2 or image.mode in ("1", "L")
     mode = "L" if grey else "RGBA" if image.has_transparency_data else "RGB"
     return np.asarray(image.convert(mode)).view(argument.element)
 
@@ -92,11 +92,19 @@ def write_array(path: Path, array: NDArray[Any]) -> None:
 def _as_image(path: Path, array: NDArray[Any]) -> Any:
     from PIL import Image
 
+    array = np.ascontiguousarray(array)
+    if (
+        array.size
+        and array.ndim == 2
+        and array.dtype == np.float32
+        and _image_format(path) == "TIFF"
+    ):
+        return Image.fromarray(array)
     if array.size and array.dtype.kind in "iu":
         if array.itemsize == 1 and array.ndim >= 2 and array.shape[2:] in ((), (3,), (4,)):
             return Image.fromarray(array.view(np.uint8))
-        if array.ndim == 2 and array.dtype == np.uint16:
-            return Image.fromarray(array)
+        if array.ndim == 2 and array.itemsize == 2:
+            return Image.fromarray(array.view(np.uint16))
         if array.ndim == 2 and array.dtype == np.uint32:
             return Image.fromarray(array[..., None].view(np.uint8))
     raise ValueError(

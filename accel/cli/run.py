@@ -1,6 +1,8 @@
 """``accel run``."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ import typer
 
 from accel_hdl.calls import Binder
 from accel_hdl.interface import Argument, Interface
+from accel_hdl.natural import parameters
 
 from .. import platform
 from ..settings import parse_integer
@@ -19,7 +22,8 @@ InputsArgument = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="INPUT...",
-        help="In order, a .npy file or an image for each input and a number for each scalar.",
+        help="In order, a .npy file or an image for each input and a number for each scalar. "
+        "A kernel with a natural call takes the arguments of that, also as NAME=VALUE.",
     ),
 ]
 MemoryOption = Annotated[str, typer.Option(help="ideal, ddr or hostile.")]
@@ -41,7 +45,10 @@ def run(
     definition, constants = find_kernel(kernel, settings)
     design = definition.configure(**constants)
     interface, check = design.interface, design.reference is not None
-    arguments = read_arguments(interface, inputs or [])
+    if design.call:
+        positional, arguments = _read_natural(interface, design.call, inputs or [])
+    else:
+        positional, arguments = [], read_arguments(interface, inputs or [])
     names = [each.name for each in interface.returned]
     if output and len(output) != len(names):
         raise ValueError(f"{interface.name} gives {', '.join(names)}; pass -o once for each")
@@ -49,7 +56,7 @@ def run(
         arrays.check_writable(path)
 
     with platform.open(device, check=check, memory=memory, waves=waves) as opened:
-        result, event = opened.kernel(definition, **constants).measure(**arguments)
+        result, event = opened.kernel(definition, **constants).measure(*positional, **arguments)
     left = iter(result if isinstance(result, tuple) else [result])
     # An imported kernel returns only the outputs that it did not update in place.
     results = [arguments[n] if interface.c_style and n in arguments else next(left) for n in names]
@@ -74,8 +81,7 @@ def run(
 def read_arguments(interface: Interface, words: Sequence[str]) -> dict[str, Any]:
     """The checked arguments of a call, by name."""
     bind = Binder(interface)
-    if options := [word for word in words if word.startswith("--")]:
-        raise ValueError(f"there is no option {options[0]}")
+    _refuse_options(words)
     if len(words) != len(bind.required):
         usage = " ".join(each.name.upper() for each in bind.required)
         raise ValueError(f"{interface.name} takes {usage}, but {len(words)} inputs were given")
@@ -85,6 +91,43 @@ def read_arguments(interface: Interface, words: Sequence[str]) -> dict[str, Any]
     if not interface.c_style:
         bind((), arguments)
     return arguments
+
+
+def _refuse_options(words: Sequence[str]) -> None:
+    if options := [word for word in words if word.startswith("--")]:
+        raise ValueError(f"there is no option {options[0]}")
+
+
+def _read_natural(
+    interface: Interface, natural: Callable[..., Any], words: Sequence[str]
+) -> tuple[list[Any], dict[str, Any]]:
+    """A word is a number, several with commas between them, or else a file."""
+    _refuse_options(words)
+    names, declared = list(parameters(natural).parameters), {b.name: b for b in interface.buffers}
+
+    def read(name: str, word: str) -> Any:
+        with contextlib.suppress(ValueError):
+            numbers = [_parse_number(each) for each in word.split(",")]
+            return tuple(numbers) if len(numbers) > 1 else numbers[0]
+        # An array that is no buffer of the kernel keeps the channels of its image.
+        other = replace(interface.inputs[0], name=name, shape=("n",))
+        return _read(declared.get(name, other), word)
+
+    positional, named = [], {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if equals and name in names:
+            named[name] = read(name, value)
+        else:
+            positional.append(read(names[min(len(positional), len(names) - 1)], word))
+    return positional, named
+
+
+def _parse_number(word: str) -> int | float:
+    try:
+        return parse_integer(word)
+    except ValueError:
+        return float(word)
 
 
 def _read(argument: Argument, word: str) -> Any:

@@ -7,6 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .axi import fired
+from .parts.pipeline import named
 from .streams import Beat, beat_of, first_lanes, port_of
 
 
@@ -38,7 +39,7 @@ class Compact(wiring.Component):
             packed: Any = Const(0)
             for lane in reversed(range(lanes)):
                 packed = Mux(i.p.keep[lane], Cat(i.p.data[lane], packed), packed)
-                packed = _named(m, packed, f"packed_from_{lane}")
+                packed = named(m, packed, f"packed_from_{lane}")
             m.d.sync += [
                 dense.eq(packed),
                 amount.eq(sum(i.p.keep)),
@@ -73,10 +74,3 @@ class Compact(wiring.Component):
             with m.Else():
                 m.d.sync += [waiting.eq(joined), fill.eq(reached)]
         return m
-
-
-def _named(m: Module, value: Any, name: str) -> Signal:
-    """Amaranth copies an expression wherever it is used, so one used twice needs a signal."""
-    signal = Signal(len(value), name=name)
-    m.d.comb += signal.eq(value)
-    return signal

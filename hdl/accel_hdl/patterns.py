@@ -1,7 +1,7 @@
 """Map and reduce: kernels written as a function of one element."""
 
 import operator
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from .arguments import Constant, Input, Output
 from .axi import fired
 from .definition import ByName, Definition, declare
 from .interface import Argument, Interface
+from .parts.pipeline import clamp, fit, fold, register, run
 from .streams import beat_of, fork, join
 
 Decorator = Callable[[Callable[..., Any]], Definition]
@@ -21,38 +22,7 @@ def saturate(value: Value, shape: Shape) -> Value:
     """Clamp ``value`` to what ``shape`` can hold."""
     greatest = 2 ** (shape.width - shape.signed) - 1
     least = -greatest - 1 if shape.signed else 0
-    return _fit(Mux(value > greatest, greatest, Mux(value < least, least, value)), shape)
-
-
-def _fit(value: Any, shape: Shape) -> Value:
-    """Wrap or extend to exactly ``shape``."""
-    value = Value.cast(value)
-    if len(value) < shape.width:
-        value = value | Const(0, Shape(shape.width, value.shape().signed))
-    bits = value[: shape.width]
-    return bits.as_signed() if shape.signed else bits
-
-
-def _register(m: Module, value: Any, name: str) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_register(m, each, f"{name}_{index}") for index, each in enumerate(value))
-    held = Signal.like(value, name=name, reset_less=True)
-    m.d.sync += held.eq(value)
-    return held
-
-
-def _run_lane(m: Module, function: ByName, values: Mapping[str, Any], lane: int) -> tuple[Any, int]:
-    """One lane's result, and the number of register stages (a ``yield`` each) before it."""
-    steps = function({"m": m, **values})
-    if not isinstance(steps, Generator):
-        return steps, 0
-    stages, held = 0, None
-    try:
-        while True:
-            held = _register(m, steps.send(held), f"lane{lane}_stage{stages}")
-            stages += 1
-    except StopIteration as stop:
-        return stop.value, stages
+    return fit(clamp(value, least, greatest), shape)
 
 
 class _Pipeline:
@@ -76,7 +46,8 @@ class _Pipeline:
         results, stages = [], 0
         for lane in range(len(self.keep)):
             elements = {name: source.p.data[lane] for name, source in self._sources.items()}
-            result, stages = _run_lane(self.m, function, elements | self._shared, lane)
+            steps = function({"m": self.m, **elements, **self._shared})
+            result, stages = run(self.m, steps, f"lane{lane}_stage")
             results.append(result if isinstance(result, tuple) else (result,))
         outputs = self._interface.outputs
         if len(results[0]) != len(outputs) or any(each is None for each in results[0]):
@@ -92,8 +63,8 @@ class _Pipeline:
         valid = Signal(name="valid")
         self.m.d.sync += valid.eq(self.valid)
         self.valid = valid
-        self.keep = _register(self.m, self.keep, "keep")
-        self.last = _register(self.m, self.last, "last")
+        self.keep = register(self.m, self.keep, "keep")
+        self.last = register(self.m, self.last, "last")
 
 
 def _source(io: Mapping[str, Any], buffer: Argument) -> Any:
@@ -109,7 +80,7 @@ def _build_map(function: ByName, m: Module, interface: Interface, io: Mapping[st
     pipeline = _Pipeline(m, interface, io, advance)
     sinks = [_sink(io, each) for each in interface.outputs]
     results = [
-        _register(pipeline.m, Cat(_fit(value, beat_of(sink).element) for value in lanes), "result")
+        register(pipeline.m, Cat(fit(value, beat_of(sink).element) for value in lanes), "result")
         for sink, lanes in zip(sinks, pipeline.apply(function), strict=True)
     ]
     pipeline.delay()
@@ -133,15 +104,15 @@ def _build_reduce(
 
     def narrowed(value: Any) -> Value:
         value = Value.cast(value)
-        return _fit(value, shape) if len(value) >= shape.width else value
+        return fit(value, shape) if len(value) >= shape.width else value
 
     (lanes,) = pipeline.apply(function)
     terms = [Mux(pipeline.keep[i], narrowed(term), identity) for i, term in enumerate(lanes)]
     while True:
         # Four terms to a stage: two operators in series keep the clock high.
         groups = [terms[start : start + 4] for start in range(0, len(terms), 4)]
-        partials = [narrowed(_tree(combine, group)) for group in groups]
-        terms = [_register(pipeline.m, each, "partial") for each in partials]
+        partials = [narrowed(fold(combine, group)) for group in groups]
+        terms = [register(pipeline.m, each, "partial") for each in partials]
         pipeline.delay()
         if len(terms) == 1:
             break
@@ -152,11 +123,6 @@ def _build_reduce(
         m.d.sync += [total.eq(combine(total, terms[0])), sink.valid.eq(pipeline.last)]
     with m.Elif(fired(sink)):
         m.d.sync += sink.valid.eq(0)
-
-
-def _tree(combine: Combine, terms: Sequence[Any]) -> Any:
-    half = len(terms) // 2
-    return combine(_tree(combine, terms[:half]), _tree(combine, terms[half:])) if half else terms[0]
 
 
 def _check_streamed(buffers: Sequence[Argument], pattern: str) -> None:

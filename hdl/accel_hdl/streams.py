@@ -32,7 +32,7 @@ def beat_of(port: Any) -> Beat:
     return port.payload.shape()
 
 
-def port_of(beat: Beat, *, always_ready: bool = False) -> stream.Signature:
+def port_of(beat: data.Layout, *, always_ready: bool = False) -> stream.Signature:
     return stream.Signature(beat, always_ready=always_ready)
 
 

@@ -19,6 +19,7 @@ def _define(name: str, verb: str, apply: Callable[[Any, Any], Any], bits: int) -
         name=f"pocl.{name}.i{bits}",
         summary=f"{verb} element by element, keeping the low {bits} bits.",
         version=pocl.VERSION,
+        notes="PoCL gives only the signature." if name == "mul" and bits < 32 else "",
         reference=lambda input1, input2: apply(input1, input2),
         # The low bits do not depend on the sign, and unsigned operands need no extending.
     )(lambda input1, input2: apply(input1.as_unsigned(), input2.as_unsigned()))

@@ -24,6 +24,7 @@ def reference(input: NDArray[np.uint32], threshold: int) -> int:
     name="pocl.countred",
     version=pocl.VERSION,
     reference=reference,
+    notes="It writes four bytes.",
 )
 def countred(input: Value, threshold: int) -> Value:
     """Count the pixels whose low byte, the red one of RGBA, is above the threshold."""

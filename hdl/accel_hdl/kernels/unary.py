@@ -14,6 +14,7 @@ from . import pocl
     name="pocl.copy.i8",
     version=pocl.VERSION,
     reference=lambda input: input.copy(),
+    notes="It copies bytes, where PoCL's emulator moves four for each item.",
 )
 def copy(input: Value) -> Value:
     """Copy bytes."""
