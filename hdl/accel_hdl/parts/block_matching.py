@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..axi import fired
 from ..streams import window
-from .pipeline import Steps, delayed, fit, fold, named, register, run, smaller, together, tree
+from .pipeline import Steps, delayed, fit, fold, register, run, smaller, together, tree
 
 MAX_RADIUS = (16, 12)
 WINDOW_COLUMNS = 16 + 2 * (MAX_RADIUS[0] + 1)
@@ -20,7 +20,12 @@ VECTOR = data.StructLayout({"x": signed(8), "y": signed(8)})
 """In quarter pixels, from the centre of the search."""
 MATCH = data.StructLayout({"vector": VECTOR, "cost": 16})
 _TILES = list(itertools.product(range(4), repeat=2))
-_COST_BITS, _RANK_BITS = 20, 16
+_COST_BITS, _RANK_BITS = 20, 21
+_SCAN = data.StructLayout(
+    {"sweep": VECTOR, "row": 5, "refinement": 2}
+    | dict.fromkeys(("begin", "sweeping", "commit", "finish"), 1)
+)
+"""Where the search stands: at ``row`` of the column whose first candidate is ``sweep``."""
 
 
 def _haar(a: Any, b: Any, c: Any, d: Any) -> tuple[Any, ...]:
@@ -65,75 +70,73 @@ class BlockMatcher(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        begin, commit, finish = Signal(), Signal(), Signal()
-        block, has_block = self._load_source(m, begin)
-        strips, bank, has_window = self._load_reference(m, finish)
-        sweep, row, rank, sweeping = Signal(VECTOR), Signal(5), Signal(_RANK_BITS), Signal()
+        m, scan = Module(), Signal(_SCAN)
+        block, has_block = self._load_source(m, scan.begin)
+        strips, bank, has_window = self._load_reference(m, scan.finish)
         centres = [Signal(VECTOR, name=f"centre{y}{x}") for y, x in _TILES]
 
         def tile(at: tuple[int, ...], centre: Any) -> Steps:
             y, x = at
-            pixels = [
-                [block[4 * y + r].word_select(4 * x + c, 8) for c in range(4)] for r in range(4)
-            ]
-            top = Cat(Const(0, 2), (self.radius_y + row + (4 * y + 1)))
-            return self._tile(
-                m, strips[x].read_port(), bank, pixels, centre.x + sweep.x, centre.y + sweep.y + top
-            )
+            rows = block[4 * y : 4 * y + 4]
+            pixels = [[row.word_select(4 * x + c, 8) for c in range(4)] for row in rows]
+            down = centre.y + scan.sweep.y + 4 * (self.radius_y + scan.row + (4 * y + 1))
+            return self._tile(m, strips[x].read_port(), bank, pixels, centre.x + scan.sweep.x, down)
 
         def costs() -> Steps:
-            step = Cat(sweep.x, (sweep.y + (row - 4).shift_left(2))[:8])
-            tiles = together(
-                *(tile(at, centre) for at, centre in zip(_TILES, centres, strict=True))
-            )
-            tiles, *carried = yield from together(tiles, step, rank)
-            blocks, *carried = yield from together(self._blocks(tiles), *carried)
-            return (yield blocks, *carried)
+            tiles = together(*map(tile, _TILES, centres))
+            tiles, candidate = yield from together(tiles, self._candidate(scan))
+            return (yield (yield from together(self._blocks(tiles), candidate)))
 
-        (blocks, step, late_rank), stages = run(m, costs(), "stage")
-        scored = delayed(m, sweeping & (row >= 4), stages)
+        (blocks, (step, rank)), stages = run(m, costs(), "stage")
+        self._scan(m, scan, has_block & has_window, stages)
+        scored = delayed(m, scan.sweeping & (scan.row >= 4), stages)
         results = []
         for cost, centre in zip(blocks, centres, strict=True):
             best, move = Signal(_RANK_BITS + _COST_BITS, name="best"), Signal(VECTOR, name="move")
-            with m.If(begin):
+            with m.If(scan.begin):
                 m.d.sync += [best.eq(-1), centre.eq(0)]
-            with m.Elif(commit):
-                m.d.sync += [
-                    centre.x.eq(centre.x + move.x),
-                    centre.y.eq(centre.y + move.y),
-                    move.eq(0),
-                ]
-            with m.Elif(scored & (Cat(late_rank, cost) < best)):
-                m.d.sync += [best.eq(Cat(late_rank, cost)), move.eq(step)]
+            with m.Elif(scan.commit):
+                m.d.sync += [centre.x.eq(centre.x + move.x), centre.y.eq(centre.y + move.y)]
+                # With the first rank, it yields only to a lower cost.
+                m.d.sync += [move.eq(0), best[:_RANK_BITS].eq(0)]
+            with m.Elif(scored & (Cat(rank, cost) < best)):
+                m.d.sync += [best.eq(Cat(rank, cost)), move.eq(step)]
             results.append(Cat(centre, smaller(best[_RANK_BITS:], 0xFFFF)[:16]))
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
-        with m.If(finish):
+        with m.If(scan.finish):
             m.d.sync += [self.o.p.eq(Cat(results)), self.o.valid.eq(1)]
+        return m
 
-        refinement, neighbour, wait = Signal(2), Signal(range(9)), Signal(range(stages + 1))
-        dx, dy = sweep.x.shift_right(2), named(m, row - 4 - self.radius_y, "dy")
-        order = Cat((dx + 32)[:6], (dy + 16)[:5], (abs(dx) + abs(dy))[:5])
-        # With the last rank, a sub-pixel candidate wins only by a lower cost.
-        m.d.comb += rank.eq(Mux(refinement == 0, order, -1))
+    def _candidate(self, scan: Any) -> Steps:
+        """The step from the centre to this row's candidate, and its rank in ties."""
+        y = fit(scan.sweep.y + 4 * (scan.row - 4), signed(8))
+        x, y, refining = yield scan.sweep.x, y, scan.refinement.any()
+        x, y, distance = yield x, y, Mux(refining, 0, (abs(x) + abs(y))[2:7])
+        return Cat(x, y), Cat(x[:7], ~x[7], y[:7], ~y[7], distance)
+
+    def _scan(self, m: Module, scan: Any, loaded: Any, stages: int) -> None:
+        sweep, row, refinement = Signal(VECTOR), Signal(5), Signal(2)
+        neighbour, wait = Signal(range(9)), Signal(range(stages + 1))
+        m.d.comb += [scan.sweep.eq(sweep), scan.row.eq(row), scan.refinement.eq(refinement)]
+        with m.If(scan.sweeping):
+            m.d.sync += row.eq(row + 1)
         with m.FSM():
-            with m.State("Wait"), m.If(has_block & has_window):
-                m.d.comb += begin.eq(1)
+            with m.State("Wait"), m.If(loaded):
+                m.d.comb += scan.begin.eq(1)
                 m.d.sync += [sweep.x.eq(-4 * self.radius_x), sweep.y.eq(-4 * self.radius_y)]
                 m.d.sync += refinement.eq(0)
                 m.next = "Search"
             with m.State("Search"):
-                m.d.comb += sweeping.eq(1)
-                m.d.sync += row.eq(row + 1)
+                m.d.comb += scan.sweeping.eq(1)
                 with m.If(row == 2 * self.radius_y + 4):
                     m.d.sync += [row.eq(0), sweep.x.eq(sweep.x + 4)]
-                    with m.If(dx == self.radius_x):
+                    with m.If(sweep.x == 4 * self.radius_x):
                         m.next = "Drain"
             with m.State("Drain"):
                 m.d.sync += wait.eq(wait + 1)
                 with m.If(wait == stages):
-                    m.d.comb += commit.eq(1)
+                    m.d.comb += scan.commit.eq(1)
                     m.d.sync += [wait.eq(0), refinement.eq(refinement + 1), neighbour.eq(1)]
                     m.d.sync += sweep.eq(_neighbour(Const(0, 3), refinement == 0))
                     with m.If(refinement == self.refinements):
@@ -141,17 +144,17 @@ class BlockMatcher(wiring.Component):
                     with m.Else():
                         m.next = "Refine"
             with m.State("Refine"):
-                m.d.comb += sweeping.eq(1)
-                m.d.sync += row.eq(row + 1)
-                with m.If(row == 4):
+                m.d.comb += scan.sweeping.eq(1)
+                # Half a pixel down is a whole row below half a pixel up: one sweep has both.
+                half = refinement == 1
+                with m.If(row == 4 + (half & (sweep.y < 0))):
                     m.d.sync += [row.eq(0), neighbour.eq(neighbour + 1)]
-                    m.d.sync += sweep.eq(_neighbour(neighbour[:3], refinement == 1))
-                    with m.If(neighbour == 8):
+                    m.d.sync += sweep.eq(_neighbour(neighbour[:3], half))
+                    with m.If(neighbour == Mux(half, 5, 8)):
                         m.next = "Drain"
             with m.State("Finish"), m.If(~self.o.valid):
-                m.d.comb += finish.eq(1)
+                m.d.comb += scan.finish.eq(1)
                 m.next = "Wait"
-        return m
 
     def _load_source(self, m: Module, take: Any) -> tuple[list[Signal], Any]:
         """The rows of the macroblock that was last taken, and whether the next one is whole."""
@@ -182,7 +185,7 @@ class BlockMatcher(wiring.Component):
         return strips, searched[0], filled != searched
 
     def _tile(self, m: Module, read: Any, bank: Any, source: Any, x: Any, y: Any) -> Steps:
-        """The cost of the tile whose last row lies at (x, y) - (0, 4), in quarter pixels."""
+        """Read the row at (x, y), in quarter pixels. Gives the cost of the last five rows read."""
         x, y = yield (x + 4 * (MAX_RADIUS[0] + 1))[:8], y[:8]
         m.d.comb += read.addr.eq(Cat(y[2:], bank))
         x, down = yield x, y[:2]
