@@ -12,6 +12,7 @@ from .image2d import Image2D
 from .info import DeviceInfo, DeviceType
 from .kernel import ComputeUnit, Kernel
 from .memory import OutOfDeviceMemory
+from .pipe import Pipe
 from .platform import Platform, devices, open
 from .program import Program
 from .queue import Queue
@@ -33,6 +34,7 @@ __all__ = [
     "MemoryModel",
     "MotionEstimation",
     "OutOfDeviceMemory",
+    "Pipe",
     "Platform",
     "Program",
     "Queue",

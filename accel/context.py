@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from .buffer import BYTE, Access, Buffer, check_numeric, host_array
 from .event import UserEvent
 from .memory import Allocation
+from .pipe import DEFAULT_DEPTH, Pipe
 
 if TYPE_CHECKING:
     from .device import Device
@@ -68,6 +69,12 @@ class Context:
         """The memory behind a descriptor from ``Buffer.export``. The caller still owns that."""
         allocation = Allocation.imported(descriptor)
         return Buffer(self, allocation, BYTE, (allocation.size,), access).sub_buffer(0, dtype=dtype)
+
+    def pipe(
+        self, depth: int = DEFAULT_DEPTH, *, packet_size: int = 64, name: str | None = None
+    ) -> Pipe:
+        """A pipe that holds ``depth`` packets of ``packet_size`` bytes. Reports use its ``name``."""
+        return Pipe(self, depth, packet_size, name)
 
     def user_event(self) -> UserEvent:
         return UserEvent()

@@ -20,6 +20,7 @@ from .hdl_device import HdlExecutable
 from .info import DeviceInfo
 from .kernel import Kernel, check_compute_units
 from .lock import DeviceLock
+from .memory import capacity
 from .numpy_device import NumpyExecutable
 from .queue import Queue
 from .recordings import Recorder
@@ -50,6 +51,12 @@ class Device:
         self.buffer = context.buffer
         self.import_buffer = context.import_buffer
         self.user_event = context.user_event
+        self.pipe = context.pipe
+        self.external_input = context.pipe(name="external input")
+        """What ``pocl.streamin.i32`` reads: write to it."""
+        self.external_output = context.pipe(capacity() // 64, name="external output")
+        """What ``pocl.streamout.i32`` writes: read from it."""
+        self._routes = Ledger()
         self._memory, self._recorder = memory, recorder
         self._ledger = Ledger()
         self._executables: dict[object, Executable] = {}
@@ -124,12 +131,14 @@ class Device:
                 abandon(held_by_user(self._ledger.unsettled()), "its device was closed")
                 self.finish()
         finally:
-            pending = self._ledger.unsettled()
-            for event in pending:
-                event.cancel()
-            abandon(pending, "its device was closed")
-            for event in pending:
-                event._await(None)
+            # Routes second, since a pending command may yet set one up.
+            for ledger in (self._ledger, self._routes):
+                pending = ledger.unsettled()
+                for event in pending:
+                    event.cancel()
+                abandon(pending, "its device was closed")
+                for event in pending:
+                    event._await(None)
             # Called by hand, since finalizers do nothing once Python has begun to exit.
             self._finalizer.detach()
             _release(self._executables, self._ledger, self._lock)
@@ -169,7 +178,11 @@ def _close_all() -> None:
 def _forget_commands() -> None:
     """A forked child has none of the threads that would finish its parent's commands."""
     for device in _open_devices:
-        abandon(device._ledger.unsettled(), "it belongs to the parent process", running_too=True)
+        abandon(
+            device._ledger.unsettled() + device._routes.unsettled(),
+            "it belongs to the parent process",
+            running_too=True,
+        )
         for failure in device._ledger.failures:
             failure.reported = True
 

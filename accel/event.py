@@ -26,6 +26,10 @@ class _Graph:
         self.now = 1
         """Simulated nanoseconds: the latest end of any command so far."""
         self.thread = threading.local()
+        self.active: set[Event] = set()
+        """Commands that wait for no other."""
+        self.waiting = 0
+        """Threads that wait for a command, with no time limit."""
 
 
 graph = _Graph()
@@ -160,6 +164,18 @@ class Event:
         return sum(each.bytes for each in self.traffic if each.writes)
 
     @property
+    def pins(self) -> dict[str, list[tuple[int, int]]]:
+        """The cycle and the new value of each pin's last 4,096 changes."""
+        states = counters.pins if (counters := self.wait()._counters) else {}
+        return {pin.name: state.changes for pin, state in states.items() if not pin.depth}
+
+    @property
+    def fifo_peaks(self) -> dict[str, tuple[int, int]]:
+        """The most elements that each FIFO of a fused pipeline held, and its depth."""
+        states = counters.pins if (counters := self.wait()._counters) else {}
+        return {pin.label: (state.peak, pin.depth) for pin, state in states.items() if pin.depth}
+
+    @property
     def profile(self) -> Profile:
         self.wait()
         return Profile(self._queued, self._queued, self._start, self._end)
@@ -187,14 +203,22 @@ class Event:
             woken = threading.Lock()
             woken.acquire()
             self._waiters = [*self._waiters, (woken, in_callback)]
-        if not woken.acquire(timeout=-1 if timeout is None else max(0, timeout)):
+            graph.waiting += timeout is None
+        try:
+            if not woken.acquire(timeout=-1 if timeout is None else max(0, timeout)):
+                raise TimeoutError(f"{self.command} is still {self.status} after {timeout} s")
+        finally:
             with graph.lock:
+                graph.waiting -= timeout is None
                 self._waiters = [each for each in self._waiters if each[0] is not woken]
-            raise TimeoutError(f"{self.command} is still {self.status} after {timeout} s")
 
     def _advance(self, status: Status) -> None:
         """With the lock held: change state, and start or wake whoever waited for that."""
         self.status = status
+        if _RANK[status] == 3:
+            graph.active.discard(self)
+        elif status != "queued" and self._work:
+            graph.active.add(self)
         if self._callbacks:
             due = [callback for rank, callback in self._callbacks if rank <= _RANK[status]]
             self._callbacks = [each for each in self._callbacks if each[0] > _RANK[status]]

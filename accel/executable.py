@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from accel_hdl.calls import Call
 from accel_hdl.design import Design
 
+from .connection import Connection
 from .event import Event
 from .launch import Launch
 
@@ -30,6 +31,10 @@ class Executable(Protocol):
 
     def command(self, device: "Device", launch: Launch, units: int) -> Event:
         """An event, not yet enqueued, that runs ``launch`` on one of the first ``units`` units."""
+        ...
+
+    def piped(self, device: "Device", launch: Launch, connection: Connection) -> Event:
+        """The same for a launch with pipes, which must not wait for a unit."""
         ...
 
     def call(self, device: "Device", call: Call, units: int, parent: Event | None) -> Measurement:

@@ -17,11 +17,13 @@ from accel_sim.script import Step
 from accel_sim.simulators import BuildOptions, Model, Recordings
 from accel_sim.timing import MemoryModel
 
+from . import piping
 from .buffer import BYTE
+from .connection import Connection
 from .event import Event, graph
 from .executable import Measurement
 from .launch import Geometry, Launch
-from .units import UnitPool
+from .units import MAX_PIPED, UnitPool
 
 if TYPE_CHECKING:
     from .device import Device
@@ -77,6 +79,12 @@ class HdlExecutable:
         event._dispatch = partial(self._pool.dispatch, units)
         return event
 
+    def piped(self, device: "Device", launch: Launch, connection: Connection) -> Event:
+        event = Event(self.design.interface.name)
+        event._work = partial(self._run_piped, launch, device.memory, connection)
+        event._dispatch = partial(self._pool.dispatch, MAX_PIPED + 1)
+        return event
+
     def call(self, device: "Device", call: Call, units: int, parent: Event | None) -> Measurement:
         interface = call.interface
         sizes = {each.name: call.nbytes(each) for each in interface.buffers}
@@ -106,19 +114,45 @@ class HdlExecutable:
     def _run(self, launch: Launch, memory: MemoryModel, event: Event) -> Counters:
         interface, values = self.design.interface, launch.geometry.values
         wanted = self._prepare_check(launch) if self._check else None
-        spans = {
-            name: launch.buffers[name]._span(size) for name, size in launch.geometry.sizes.items()
-        }
-        assert event.compute_unit is not None
-        with self._pool.units[event.compute_unit].driver() as driver:
-            counters = driver.launch(
-                spans, scalar_bits(interface, values), memory, event._check_cancelled
-            )
+        counters = self._simulate(launch, memory, event, None)
         self._check_filled(launch, counters, wanted)
         if wanted is not None:
             got = {each.name: launch.array(each) for each in interface.outputs}
             oracle.compare(interface, wanted, got, counters.cycles)
         return counters
+
+    def _run_piped(
+        self, launch: Launch, memory: MemoryModel, connection: Connection, event: Event
+    ) -> Counters:
+        """With ``check``, the reference runs afterwards, on a record of what passed."""
+        interface, values = self.design.interface, launch.geometry.values
+        check = self._check and not connection.is_route
+        inputs = {name: array.copy() for name, array in launch.inputs(interface).items() if check}
+        for end in connection.ends.values():
+            end.record = bytearray() if check else None
+        with connection:
+            counters = self._simulate(launch, memory, event, connection)
+            if not connection.is_route:
+                self._check_filled(launch, counters, None)
+        if check:
+            passed = {name: end.record for name, end in connection.ends.items()}
+            arrays = piping.as_arrays(interface.buffers, passed, values)
+            got = {e.name: launch.array(e) for e in interface.outputs if e.name not in arrays}
+            wanted = oracle.expected(self.design, inputs | arrays, values)
+            oracle.compare(interface, wanted, got | arrays, counters.cycles)
+        return counters
+
+    def _simulate(
+        self, launch: Launch, memory: MemoryModel, event: Event, connection: Connection | None
+    ) -> Counters:
+        sizes, scalars = (
+            launch.geometry.sizes,
+            scalar_bits(self.design.interface, launch.geometry.values),
+        )
+        spans = {name: buffer._span(sizes[name]) for name, buffer in launch.buffers.items()}
+        assert event.compute_unit is not None
+        with self._pool.units[event.compute_unit].driver(piped=connection is not None) as driver:
+            return driver.launch(spans, scalars, memory, event._check_cancelled, connection)
 
     def access_registers(self, steps: list[Step]) -> dict[int, int]:
         """For verification, while no launch is running."""
@@ -149,6 +183,8 @@ class HdlExecutable:
         by_name = {each.name: each for each in interface.outputs}
         for each in sorted(interface.outputs, key=lambda each: each.length is not None):
             need = launch.geometry.sizes[each.name]
+            if each.length and each.length not in launch.buffers:
+                continue
             if each.length:
                 length = int(launch.array(by_name[each.length]))
                 if not 0 <= length * each.element.itemsize <= need:

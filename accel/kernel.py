@@ -11,7 +11,7 @@ from accel_hdl.kernels import BUILT_IN
 from accel_hdl.natural import call_naturally
 from accel_sim import oracle
 
-from . import memory, splitting
+from . import memory, piping, splitting
 from .buffer import Use
 from .event import Event
 from .executable import Executable, Measurement
@@ -138,6 +138,9 @@ class Kernel:
         An optional buffer may be ``None``. ``global_offset`` shifts every index of an element-wise
         kernel, or gives the corner of the region that a kernel on images works on.
         """
+        if self.interface.externals and len(arguments) == len(self.interface.signature):
+            streams = {"in": self.device.external_input, "out": self.device.external_output}
+            arguments += tuple(streams[each.kind] for each in self.interface.externals)
         launch = self._check_launch(arguments, global_size, global_offset)
         if queue is None:
             queue = self.device.default_queue
@@ -145,10 +148,13 @@ class Kernel:
             raise ValueError(f"{self!r} needs a queue of its own device")
         uses, sizes = [], launch.geometry.sizes
         for each in self.interface.buffers:
-            buffer = launch.buffers[each.name]
+            if (buffer := launch.buffers.get(each.name)) is None:
+                continue
             uses.append(
                 (buffer, Use(buffer._start, buffer._start + sizes[each.name], each.writable))
             )
+        if launch.pipes:
+            return piping.enqueue(self._executable, launch, queue, wait_for, uses)
         event = self._executable.command(self.device, launch, self._units)
         return queue._enqueue(event, wait_for, uses)
 

@@ -22,6 +22,7 @@ from accel_hdl.interface import ORIGIN, Argument, Interface
 from .buffer import Buffer
 from .context import Context
 from .image2d import Image2D
+from .pipe import Pipe
 
 __all__ = [
     "ArgumentError",
@@ -58,6 +59,8 @@ def geometry(interface: Interface, values: Mapping[str, Any]) -> Geometry:
 class Launch(NamedTuple):
     buffers: Mapping[str, Buffer]
     geometry: Geometry
+    pipes: Mapping[str, Pipe] = {}
+    """The stream arguments that are not among ``buffers``."""
 
     def array(self, argument: Argument) -> NDArray[Any]:
         """A view of an argument, in its declared dtype and shape."""
@@ -66,7 +69,9 @@ class Launch(NamedTuple):
         return raw.view(argument.element).reshape(self.geometry.shapes[name])
 
     def inputs(self, interface: Interface) -> dict[str, NDArray[Any]]:
-        arrays = {each.name: self.array(each) for each in interface.inputs}
+        arrays = {
+            each.name: self.array(each) for each in interface.inputs if each.name in self.buffers
+        }
         for array in arrays.values():
             array.setflags(write=False)
         return arrays
@@ -81,11 +86,17 @@ class LaunchChecker:
         self, arguments: Sequence[Any], global_size: GlobalSize, global_offset: GlobalSize = None
     ) -> Launch:
         interface = self._interface
-        if len(arguments) != len(interface.signature):
+        declared = interface.signature + interface.externals
+        if len(arguments) != len(declared):
             usage = ", ".join(each.name for each in interface.signature)
             raise TypeError(f"a launch of {interface.name}({usage}) got {len(arguments)} arguments")
         buffers, scalars, absent = {}, [], []
-        for argument, given in zip(interface.signature, arguments, strict=True):
+        pipes: dict[str, Pipe] = {}
+        for argument, given in zip(declared, arguments, strict=True):
+            if isinstance(given, Pipe):
+                pipes[argument.name] = self._check_pipe(argument, given, pipes)
+                scalars += [(argument.extent, 0, True)] * (argument.shape == (argument.extent,))
+                continue
             if argument.form == "either":
                 is_number = not isinstance(given, Buffer)
                 scalars.append(
@@ -121,14 +132,33 @@ class LaunchChecker:
                     f"{interface.describe(argument)} is needed when {argument.when}"
                 )
         for argument in interface.buffers:
-            have, need = buffers[argument.name].nbytes, shape.sizes[argument.name]
+            need = shape.sizes[argument.name]
+            have = need if argument.name in pipes else buffers[argument.name].nbytes
             if have < need:
                 raise BufferSizeError(
                     f"{interface.describe(argument)} has {have} bytes, but this launch needs {need}"
                 )
         if len({each._allocation.identity for each in buffers.values()}) < len(buffers):
             self._check_overlaps(buffers, shape.sizes)
-        return Launch(buffers, shape)
+        if pipes and buffers and interface.free_running:
+            raise ArgumentError(f"{interface.name!r} is free-running: give it only pipes, or none")
+        return Launch(buffers, shape, pipes)
+
+    def _check_pipe(self, argument: Argument, pipe: Pipe, others: Mapping[str, Pipe]) -> Pipe:
+        interface, subject = self._interface, self._interface.describe(argument)
+        if argument.form != "pipe":
+            raise TypeError(f"{subject} is no stream, so it cannot take a pipe")
+        port = interface.port_of(argument)
+        twins = [b for b in interface.buffers if others.get(b.name) is pipe]
+        if pipe.context is not self._context:
+            raise ArgumentError(f"{subject} belongs to another context")
+        if any(interface.port_of(each).writes == port.writes for each in twins):
+            raise ArgumentError(f"{subject} and {twins[0].name!r} cannot share one end of a pipe")
+        if pipe.depth * pipe.packet_size < port.word_bytes:
+            raise ArgumentError(
+                f"{subject} moves {port.word_bytes} bytes at a time, more than its pipe holds"
+            )
+        return pipe
 
     def check_buffer(self, argument: Argument, given: Any) -> Buffer:
         """An empty buffer stands for an optional one that is ``None``."""
@@ -202,9 +232,9 @@ class LaunchChecker:
             return _as_axes(global_size)
         names = tuple(each.name for each in self._interface.global_sizes)
         for each in self._interface.buffers:
-            if len(names) == 1 and each.shape == names:
+            if len(names) == 1 and each.shape == names and each.name in buffers:
                 return (buffers[each.name].nbytes // each.element.itemsize,)
-        if names:
+        if names and not self._interface.free_running:
             raise TypeError(f"a launch of {self._interface.name!r} needs global_size={names}")
         return (1,)
 
@@ -220,9 +250,9 @@ class LaunchChecker:
 
     def _check_overlaps(self, buffers: Mapping[str, Buffer], sizes: Mapping[str, int]) -> None:
         interface = self._interface
-        for written in interface.outputs:
+        for written in (each for each in interface.outputs if each.name in buffers):
             ours, size = buffers[written.name], sizes[written.name]
-            for other in interface.buffers:
+            for other in (each for each in interface.buffers if each.name in buffers):
                 theirs, their_size = buffers[other.name], sizes[other.name]
                 if other is written or ours._allocation.identity != theirs._allocation.identity:
                     continue

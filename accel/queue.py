@@ -125,7 +125,7 @@ class Queue:
         joins: bool = False,
         gates: bool = False,
     ) -> Event:
-        after = [] if wait_for is None else _wait_list(wait_for)
+        after = wait_list(wait_for)
         event._on_error = self.on_error
         entries: dict[Ledger, Any] = {self._ledger: None, self.device._ledger: None}
         for region, use in uses:
@@ -152,7 +152,9 @@ class Queue:
         return event
 
 
-def _wait_list(wait_for: Event | Iterable[Event]) -> list[Event]:
+def wait_list(wait_for: WaitList) -> list[Event]:
+    if wait_for is None:
+        return []
     events = [wait_for] if isinstance(wait_for, Event) else list(wait_for)
     for each in events:
         if not isinstance(each, Event):

@@ -15,6 +15,8 @@ from .event import Event, start
 
 MAX_SIMULATORS = max(16, 2 * (os.cpu_count() or 1))
 """In one process. To start another, the one that has been idle longest is closed."""
+MAX_PIPED = max(64, MAX_SIMULATORS)
+"""Launches on pipes cannot wait for each other's units, so they may go up to this."""
 
 
 class _Census:
@@ -23,6 +25,7 @@ class _Census:
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.busy: set[Unit] = set()
+        self.piped: set[Unit] = set()
         self.idle: dict[Unit, None] = {}
 
 
@@ -40,8 +43,8 @@ class Unit:
         self._driver: Driver | None = None
 
     @contextlib.contextmanager
-    def driver(self) -> Iterator[Driver]:
-        self._claim()
+    def driver(self, *, piped: bool = False) -> Iterator[Driver]:
+        self._claim(piped)
         try:
             if self._evicted:
                 self._evicted = False
@@ -59,22 +62,28 @@ class Unit:
         finally:
             with _census.changed:
                 _census.busy.discard(self)
+                _census.piped.discard(self)
                 if self._driver:
                     _census.idle[self] = None
                 _census.changed.notify_all()
 
-    def _claim(self) -> None:
+    def _claim(self, piped: bool) -> None:
         with _census.changed:
             if self in _census.idle:
                 del _census.idle[self]
             else:
                 self._driver = None  # any that it has is the parent's, from before a fork
-                _census.changed.wait_for(lambda: len(_census.busy) < MAX_SIMULATORS)
-                if len(_census.busy) + len(_census.idle) >= MAX_SIMULATORS:
+                if piped and len(_census.piped) >= MAX_PIPED:
+                    raise DeviceError(f"at most {MAX_PIPED} launches on pipes can run together")
+                _census.changed.wait_for(lambda: piped or len(_census.busy) < MAX_SIMULATORS)
+                while (
+                    _census.idle
+                    and len(_census.busy | _census.piped) + len(_census.idle) >= MAX_SIMULATORS
+                ):
                     victim = min(_census.idle, key=lambda each: each.keeps_state)
                     victim._evicted = victim.keeps_state
                     victim.close()
-            _census.busy.add(self)
+            (_census.piped if piped else _census.busy).add(self)
 
     def _stop(self, *, abruptly: bool) -> None:
         driver, self._driver = self._driver, None
@@ -92,7 +101,7 @@ class UnitPool:
     """The units of one design on one device. Launches get them first come, first served."""
 
     def __init__(self, start_driver: Callable[[], Driver], *, keeps_state: bool) -> None:
-        self.units = [Unit(index, start_driver, keeps_state) for index in range(MAX_SIMULATORS)]
+        self.units = [Unit(index, start_driver, keeps_state) for index in range(MAX_PIPED + 1)]
         self._lock = threading.Lock()
         self._taken: set[int] = set()
         self._waiting: collections.deque[tuple[Event, int]] = collections.deque()

@@ -129,12 +129,12 @@ class Generator:
                 f"found no sizes that {interface.name!r} takes; give its scalars bounds"
             )
         hints = [*interface.constants.values(), *scalars.values()]
-        inputs = {
-            each.name: self._elements(
+        inputs = {}
+        for each in interface.inputs:
+            elements = self._elements(
                 each.element, sizes[each.name] // each.element.itemsize, hints, style
-            ).tobytes()
-            for each in interface.inputs
-        }
+            )
+            inputs[each.name] = (elements.clip(*each.bounds) if each.bounds else elements).tobytes()
         memory = memory_model(next(self._memories), int(self._random.integers(2**16)))
         offsets = {name: at - at % interface.alignment for name, at in offsets.items()}
         return Case(scalars, inputs, offsets, memory)

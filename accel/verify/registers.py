@@ -20,8 +20,10 @@ def check_shell(kernel: Kernel, case: Case) -> None:
     if interface.error_offset is None or not isinstance(executable, HdlExecutable):
         return
     fault = attempt(kernel, replace(case, memory=MemoryModel(errors=True)))
-    if fault is None or fault.rule != "error response":
-        raise DeviceError(f"{interface.name!r} does not report SLVERR from memory: {fault}")
+    if any(not port.stream for port in interface.ports) != bool(
+        fault and fault.rule == "error response"
+    ):
+        raise DeviceError(f"{interface.name!r} misreports SLVERR from memory: {fault}")
 
     widths = {Register.GLOBAL_INTERRUPT_ENABLE: 1, Register.INTERRUPT_ENABLE: 2} | {
         each.offset + 4 * word: 32 if each.is_buffer else min(32, 8 * each.element.itemsize)

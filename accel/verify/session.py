@@ -59,7 +59,7 @@ def attempt(kernel: Kernel, case: Case) -> Fault | None:
         elif each.form == "image":
             values[each.name] = Image2D(buffer, *reversed(each.shape_for(values)))
     device.memory = case.memory
-    arguments = [values[each.name] for each in interface.signature]
+    arguments = [values[each.name] for each in interface.signature + interface.externals]
     global_size = [values[each.name] for each in interface.global_sizes] or None
     origin = [values[name] for name in ORIGIN] if interface.global_offset == "origin" else None
     try:

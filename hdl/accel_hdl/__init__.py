@@ -5,8 +5,11 @@ from .axi import fired
 from .compact import Compact
 from .definition import Definition, kernel
 from .foreign import imported
-from .interface import Constraint
+from .fusion import pipeline
+from .interface import Constraint, Pin
 from .patterns import elementwise, reduction, saturate
+from .pipes import PipeIn, PipeOut
+from .stages import stage
 from .streams import Beat, beat_of, fork, join
 
 __all__ = [
@@ -19,6 +22,9 @@ __all__ = [
     "InOut",
     "Input",
     "Output",
+    "Pin",
+    "PipeIn",
+    "PipeOut",
     "Scalar",
     "beat_of",
     "elementwise",
@@ -27,6 +33,8 @@ __all__ = [
     "imported",
     "join",
     "kernel",
+    "pipeline",
     "reduction",
     "saturate",
+    "stage",
 ]

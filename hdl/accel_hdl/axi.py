@@ -60,11 +60,22 @@ def write_channels(port: Port) -> dict[str, wiring.Member]:
     }
 
 
+def stream_channel(port: Port) -> dict[str, wiring.Member]:
+    channel = _channel(data=port.data_width, keep=port.word_bytes, last=1)
+    return {"t": In(channel) if port.reads else Out(channel)}
+
+
 def kernel_signature(interface: Interface) -> wiring.Signature:
     """Every port of a kernel but its clock and reset."""
-    members = {"s_axi_control": In(lite_signature(interface.control_width))}
+    members = {}
+    if interface.control_width:
+        members["s_axi_control"] = In(lite_signature(interface.control_width))
     for port in interface.ports:
-        members[port.name] = Out(wiring.Signature(read_channels(port) | write_channels(port)))
+        channels = (
+            stream_channel(port) if port.stream else read_channels(port) | write_channels(port)
+        )
+        members[port.name] = Out(wiring.Signature(channels))
+    members |= {each.name: Out(each.width) for each in interface.pins}
     if interface.interrupt:
         members["interrupt"] = Out(1)
     return wiring.Signature(members)

@@ -164,7 +164,9 @@ class Binder:
         self._interface = interface
         inferred = {rule for each in interface.inputs for rule in each.shape}
         self.parameters = [
-            each for each in interface.signature if each.kind != "out" and each.name not in inferred
+            each
+            for each in interface.signature + interface.externals
+            if each.kind != "out" and each.name not in inferred
         ]
         self.required = [each for each in self.parameters if not each.optional] + [
             each for each in interface.global_sizes if each.name not in inferred

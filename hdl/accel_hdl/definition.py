@@ -13,13 +13,25 @@ from . import rules
 from .arguments import Constant
 from .blueprint import Blueprint
 from .design import Design
-from .interface import DEFAULT_WATCHDOG, ORIGIN, Argument, Constraint, Interface, Port, Register
+from .interface import (
+    CONTROL_ADDRESS_WIDTH,
+    DEFAULT_WATCHDOG,
+    ORIGIN,
+    Argument,
+    Constraint,
+    Interface,
+    Pin,
+    Port,
+    Register,
+)
 from .shell import Datapath, Shell
 
 BUS_WIDTH = Constant("bus_width", 512, (32, 64, 128, 256, 512))
 MAX_BUFFERS = 32
 """The error register has a bit for each."""
 MAX_IMAGE_SIDE = 16384
+
+Member = Argument | Constant | Pin
 
 
 class ByName:
@@ -52,7 +64,7 @@ class Definition(Blueprint):
     """What :func:`kernel`, :func:`elementwise` and :func:`reduction` return."""
 
     name: str
-    members: tuple[Argument | Constant, ...]
+    members: tuple[Member, ...]
     build: Callable[[Module, Interface, Mapping[str, Any]], None]
     reference: ByName | None
     summary: str = ""
@@ -69,6 +81,7 @@ class Definition(Blueprint):
     draw: Callable[..., Mapping[str, Any]] | None = None
     small: Mapping[str, int] = field(default_factory=dict)
     notes: str = ""
+    free_running: bool = False
     merge: "Definition | None" = None
     built_in: bool = field(default=False, init=False)
     """Set by the catalogue, and lost in any altered copy."""
@@ -77,15 +90,17 @@ class Definition(Blueprint):
 
     def __post_init__(self) -> None:
         for member in self.members:
-            if not isinstance(member, Argument | Constant):
+            if not isinstance(member, Member):
                 raise TypeError(
-                    f"{self.name!r} declares {member!r}, but takes Input, Output, InOut, Scalar "
-                    "and Constant"
+                    f"{self.name!r} declares {member!r}, but takes Input, Output, InOut, Scalar, "
+                    "PipeIn, PipeOut, Pin and Constant"
                 )
             if member.name in ("m", "compute_units"):
                 raise ValueError(f"{self.name!r} cannot declare {member.name!r}: it is reserved")
         interface = self.configure().interface
-        if not interface.outputs:
+        if self.free_running and any(each.form != "pipe" for each in interface.signature):
+            raise ValueError(f"{self.name!r} is free-running, so all its arguments must be pipes")
+        if not (interface.outputs or interface.pins):
             raise ValueError(f"{self.name!r} has no output")
         if len(interface.buffers) > MAX_BUFFERS:
             raise ValueError(f"{self.name!r} has more than {MAX_BUFFERS} buffers")
@@ -114,15 +129,7 @@ class Definition(Blueprint):
         arguments, error_offset = self._lay_out_registers()
         buffers = [each for each in arguments if each.is_buffer]
         lanes = {each.name: self._lanes(each, buffers, values) for each in buffers}
-        ports = [
-            Port(
-                str(each.port),
-                max(32, 8 * each.element.itemsize * lanes[each.name]),
-                reads=each.readable,
-                writes=each.writable,
-            )
-            for each in buffers
-        ]
+        ports = [_port(each, lanes[each.name]) for each in buffers]
         interface = Interface(
             name=self.name,
             # The suffix keeps a kernel called `xor` or `table` clear of Verilog's keywords.
@@ -130,7 +137,11 @@ class Definition(Blueprint):
             arguments=tuple(arguments),
             ports=tuple(ports),
             constants=values,
-            error_offset=error_offset,
+            error_offset=None if self.free_running else error_offset,
+            interrupt=not self.free_running,
+            control_width=0 if self.free_running else CONTROL_ADDRESS_WIDTH,
+            free_running=self.free_running,
+            pins=tuple(each for each in self.members if isinstance(each, Pin)),
             watchdog=self.watchdog,
             pattern=self.pattern,
             version=self.version,
@@ -147,6 +158,7 @@ class Definition(Blueprint):
             built_in=self.built_in,
             fast=self.fast and ByName(self.fast),
             call=self.call,
+            datapath=datapath,
             draw=self.draw and ByName(self.draw),
         )
 
@@ -164,12 +176,14 @@ class Definition(Blueprint):
     def _lay_out_registers(self) -> tuple[list[Argument], int]:
         """As Vitis HLS does: from 0x10, with a spare word after each argument."""
         declared = [each for each in self.members if isinstance(each, Argument)]
-        sizes = [Argument(name, "size", "uint32", "uint") for name in self.global_size]
+        bits = 0 if self.free_running else None
+        sizes = [Argument(name, "size", "uint32", "uint", bits=bits) for name in self.global_size]
         arguments, offset = [], int(Register.FIRST_ARGUMENT)
         for each in declared + self._derived() + sizes:
-            port = f"m_axi_{each.name}" if each.is_buffer else None
+            bus = "m_axi" if each.form != "pipe" else "s_axis" if each.readable else "m_axis"
+            port = f"{bus}_{each.name}" if each.is_buffer else None
             arguments.append(replace(each, offset=offset, port=port))
-            offset += 4 * each.register_words + 4
+            offset += each.register_words and 4 * each.register_words + 4
         return arguments, offset
 
     def _lanes(self, buffer: Argument, buffers: Sequence[Argument], values: dict[str, int]) -> int:
@@ -187,9 +201,19 @@ class Definition(Blueprint):
         return lanes
 
 
+def _port(buffer: Argument, lanes: int) -> Port:
+    stream, bits = buffer.form == "pipe", 8 * buffer.element.itemsize
+    if buffer.packet and buffer.packet < lanes:
+        raise ValueError(
+            f"{buffer.name!r} has {lanes} lanes, more than its packets of {buffer.packet}"
+        )
+    width = bits * (buffer.packet or lanes) if stream else max(32, bits * lanes)
+    return Port(str(buffer.port), width, buffer.readable, buffer.writable, stream=stream)
+
+
 def declare(
     function: Callable[..., Any],
-    members: Sequence[Argument | Constant],
+    members: Sequence[Member],
     build: Callable[[Module, Interface, Mapping[str, Any]], None],
     *,
     reference: Callable[..., Any] | None,
@@ -211,7 +235,7 @@ def declare(
 
 
 def kernel(
-    *members: Argument | Constant, reference: Callable[..., Any], **options: Any
+    *members: Member, reference: Callable[..., Any], **options: Any
 ) -> Callable[[Callable[..., None]], Definition]:
     """Declare a kernel whose datapath works on Amaranth streams.
 
@@ -225,7 +249,7 @@ def kernel(
             the outputs in order.
         options: ``name``, ``summary``, ``version``, ``global_size`` (the names of the sizes),
             ``lanes`` (a number, a rule over constants, or a mapping of either by buffer),
-            ``watchdog``, ``always_ready``, ``constraints`` (conditions that a launch must meet),
+            ``free_running``, ``watchdog``, ``always_ready``, ``constraints`` (conditions that a launch must meet),
             ``global_offset``, ``fast``, ``call`` and ``draw`` (see :class:`Design`), ``small``
             (constants for a quick simulation) and ``notes`` (for the manual).
     """

@@ -28,3 +28,5 @@ class Design:
     """Legal scalars for verify, from ``random``, a ``length`` to aim at and the constants."""
     data: Mapping[str, str] = field(default_factory=dict)
     """The files that ``verilog`` loads into memories, by name."""
+    datapath: Any = None
+    """What is inside its shell, for a pipeline to take."""

@@ -87,7 +87,7 @@ class Argument:
     pixels: bool = False
     """Whether four uint8 channels may stand for each 32-bit element."""
     bounds: tuple[int, int] | None = None
-    """The least and the greatest value of an integer scalar."""
+    """The least and the greatest value of an integer scalar, or of what verify puts in a buffer."""
     offset: int = 0
     port: str | None = None
     """A buffer with none may be reached through any."""
@@ -97,9 +97,14 @@ class Argument:
     """Whether OpenCL reports ``const`` although the kernel writes the buffer."""
     sizes: tuple[int, ...] = ()
     """The sizes that ``clSetKernelArg`` takes, if not the dtype's alone. The low bytes count."""
-    form: Literal["plain", "image", "accelerator", "window", "either"] = "plain"
+    form: Literal["plain", "image", "accelerator", "window", "either", "pipe"] = "plain"
     """An image is an ``Image2D``. An accelerator's register has a byte for each of its fields. A
-    window is a buffer that lies in the registers. ``either`` takes a buffer or a number."""
+    window is a buffer that lies in the registers. ``either`` takes a buffer or a number. A pipe
+    is a buffer that travels by AXI4-Stream."""
+    packet: int | None = None
+    """A pipe's elements in each transfer, if declared."""
+    external: bool = False
+    """Whether a pipe is the device's own stream, and so no part of the signature."""
     bits: int | None = None
     """Of its register or a window's elements, where the dtype does not say. 0 is no register."""
     typed: bool = True
@@ -188,7 +193,7 @@ class Argument:
 
     @property
     def type_qualifiers(self) -> tuple[str, ...]:
-        if not self.is_buffer or self.form == "image":
+        if not self.is_buffer or self.form in ("image", "pipe"):
             return ()
         return ("restrict",) if self.writable and not self.const else ("const", "restrict")
 
@@ -217,7 +222,7 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Port:
-    """An AXI4 manager. A direction that it does not use is tied off."""
+    """An AXI4 manager, with any unused direction tied off; or a stream that it reads or writes."""
 
     name: str
     data_width: int
@@ -225,10 +230,14 @@ class Port:
     writes: bool = True
     address_width: int = 64
     id_width: int = 1
+    stream: bool = False
 
     def __post_init__(self) -> None:
         check_identifier(self.name, "port")
-        if self.data_width not in PORT_WIDTHS:
+        if self.stream:
+            if self.data_width % 8 or not 0 < self.data_width <= 4096 or self.reads == self.writes:
+                raise ValueError(f"stream {self.name} must go one way, with 1 to 512 whole bytes")
+        elif self.data_width not in PORT_WIDTHS:
             raise ValueError(
                 f"port {self.name} is {self.data_width} bits wide, but must be one of {PORT_WIDTHS}"
             )
@@ -238,6 +247,23 @@ class Port:
     @property
     def word_bytes(self) -> int:
         return self.data_width // 8
+
+
+@dataclass(frozen=True)
+class Pin:
+    """An output of plain wires. One with a ``depth`` tells the fill of a FIFO, in elements."""
+
+    name: str
+    width: int
+    label: str = ""
+    writer: str = ""
+    reader: str = ""
+    depth: int = 0
+
+    def __post_init__(self) -> None:
+        check_identifier(self.name, "pin")
+        if not 1 <= self.width <= 64:
+            raise ValueError(f"pin {self.name} has {self.width} bits, but must have 1 to 64")
 
 
 @dataclass(frozen=True)
@@ -262,6 +288,10 @@ class Interface:
     global_offset: Literal["none", "elements", "origin"] = "none"
     """``elements`` shifts every buffer index of a 1-D launch. ``origin`` sets :data:`ORIGIN`."""
     control_width: int = CONTROL_ADDRESS_WIDTH
+    """0 if there is no control port."""
+    free_running: bool = False
+    """``ap_ctrl_none``: it never starts or ends. A call ends when it has been quiet for long."""
+    pins: tuple[Pin, ...] = ()
     alignment: int = 1
     """In bytes, of every buffer's address, besides that of its elements."""
     c_style: bool = False
@@ -279,7 +309,7 @@ class Interface:
             raise ValueError(f"{self.name!r} declares {repeated[0]!r} twice")
         if not 0 < self.watchdog < 2**47:
             raise ValueError(f"the watchdog of {self.name!r} must be 1 to 2**47 - 1 cycles")
-        if not 6 <= self.control_width <= MAX_CONTROL_WIDTH:
+        if not 6 * (not self.free_running) <= self.control_width <= MAX_CONTROL_WIDTH:
             raise ValueError(f"the registers of {self.name!r} pass {2**MAX_CONTROL_WIDTH:,} bytes")
         if self.alignment not in [2**bits for bits in range(13)]:
             raise ValueError(f"the alignment of {self.name!r} must be a power of two up to 4096")
@@ -299,7 +329,7 @@ class Interface:
         if argument.form == "window" and any(map(rules.names_in, argument.shape)):
             raise ValueError(f"{subject} lies in registers, so its shape must be fixed")
         room = 2**self.control_width - max(8, argument.window_bytes)
-        if argument.offset % 4 or not 0 <= argument.offset <= room:
+        if argument.bits != 0 and (argument.offset % 4 or not 0 <= argument.offset <= room):
             raise ValueError(f"{subject} has no register at offset {argument.offset:#x}")
         if argument.port not in [None, *(port.name for port in self.ports)]:
             raise ValueError(f"{subject} is on the unknown port {argument.port!r}")
@@ -320,7 +350,12 @@ class Interface:
     @cached_property
     def signature(self) -> tuple[Argument, ...]:
         """What a host passes: everything but the global sizes and derived scalars."""
-        return tuple(each for each in self.arguments if each.kind not in ("size", "derived"))
+        passed = [each for each in self.arguments if each.kind not in ("size", "derived")]
+        return tuple(each for each in passed if not each.external)
+
+    @cached_property
+    def externals(self) -> tuple[Argument, ...]:
+        return tuple(each for each in self.arguments if each.external)
 
     @cached_property
     def buffers(self) -> tuple[Argument, ...]:
@@ -354,8 +389,12 @@ class Interface:
         return tuple(each for each in self.buffers if each.form == "window")
 
     def buffers_on(self, port: Port) -> tuple[Argument, ...]:
-        own = [each for each in self.buffers if each.port in (port.name, None)]
+        names = (port.name,) if port.stream else (port.name, None)
+        own = [each for each in self.buffers if each.port in names]
         return tuple(each for each in own if each.form != "window")
+
+    def port_of(self, pipe: Argument) -> Port:
+        return next(port for port in self.ports if port.name == pipe.port)
 
     def describe(self, argument: Argument) -> str:
         """How error messages name an argument."""

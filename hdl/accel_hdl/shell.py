@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth import Cat, Const, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
 from . import axi, rules
 from .commanded import Commanded, CommandedReader, CommandedWriter
 from .control import ControlRegisters
 from .interface import Argument, Interface, Port
+from .pipes import PipeReader, PipeWriter
 from .reader import Reader
 from .streams import Beat, Narrow, Widen, beat_of, port_of, shape_of
 from .writer import Writer
@@ -53,18 +54,32 @@ class Shell(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         interface = self._interface
+        if interface.free_running:
+            self._build_core(m, Const(0), {})
+            return m
         m.submodules.control = control = ControlRegisters(interface)
         wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
         if interface.interrupt:
             m.d.comb += self.interrupt.eq(control.interrupt)
 
         idle = Signal(init=1)
+        finished, errors = self._build_core(m, idle, control.arguments)
+        m.d.comb += [control.idle.eq(idle), control.done.eq(~idle & finished.all())]
+        with m.If(control.done):
+            m.d.sync += [idle.eq(1), control.errors.eq(errors)]
+        with m.Elif(control.start):
+            m.d.sync += idle.eq(0)
+        return m
+
+    def _build_core(self, m: Module, idle: Any, registers: Mapping[str, Any]) -> tuple[Any, Any]:
+        """The engines and the datapath. Returns each engine's done, and each port's error."""
+        interface = self._interface
 
         def add(name: str, part: Any) -> Any:
             m.submodules[name] = ResetInserter(idle)(part)
             return part
 
-        values = {each.name: control.arguments[each.name] for each in interface.scalars}
+        values = {each.name: registers.get(each.name, 0) for each in interface.scalars}
         values |= interface.constants
         streams, finished, errors = {}, [], []
         for port in interface.ports:
@@ -73,17 +88,13 @@ class Shell(wiring.Component):
             ends += [self._write(m, add, port, argument, values)] if port.writes else []
             engines, views = zip(*ends, strict=True)
             streams[argument.name] = Duplex(*views) if len(views) == 2 else views[0]
-            m.d.comb += [engine.address.eq(control.arguments[argument.name]) for engine in engines]
             finished += [engine.done for engine in engines]
-            errors.append(Cat(engine.error for engine in engines).any())
-        self._datapath.build(add("datapath", Module()), streams | values)
-
-        m.d.comb += [control.idle.eq(idle), control.done.eq(~idle & Cat(finished).all())]
-        with m.If(control.done):
-            m.d.sync += [idle.eq(1), control.errors.eq(Cat(errors))]
-        with m.Elif(control.start):
-            m.d.sync += idle.eq(0)
-        return m
+            addressed = () if port.stream else engines
+            m.d.comb += [engine.address.eq(registers[argument.name]) for engine in addressed]
+            errors.append(Cat(engine.error for engine in addressed).any())
+        pins = {each.name: getattr(self, each.name) for each in interface.pins}
+        self._datapath.build(add("datapath", Module()), streams | values | pins)
+        return Cat(finished), Cat(errors)
 
     def _beats(self, port: Port, argument: Argument) -> tuple[Beat, Beat]:
         """A bus word, and a datapath's beat. They differ when a beat is below AXI's 32 bits."""
@@ -95,7 +106,7 @@ class Shell(wiring.Component):
 
     def _attach(self, m: Module, engine: Any, port: Port) -> None:
         bus = getattr(self, port.name)
-        for name in axi.CHANNELS:
+        for name in (*axi.CHANNELS, "t"):
             if name in engine.signature.members:
                 wiring.connect(m, getattr(engine, name), wiring.flipped(getattr(bus, name)))
 
@@ -104,8 +115,13 @@ class Shell(wiring.Component):
     ) -> tuple[Any, Any]:
         word, beat = self._beats(port, argument)
         always_ready = self._datapath.always_ready and word == beat
-        engine = CommandedReader if argument.commanded else Reader
-        reader = add(f"read_{argument.name}", engine(port, word, always_ready=always_ready))
+        if port.stream:
+            reader = PipeReader(port, word, counted=not self._interface.free_running)
+            m.d.comb += [reader.o.ready.eq(1)] * always_ready
+        else:
+            engine = CommandedReader if argument.commanded else Reader
+            reader = engine(port, word, always_ready=always_ready)
+        reader = add(f"read_{argument.name}", reader)
         self._attach(m, reader, port)
         source = reader.o
         if word != beat:
@@ -128,7 +144,10 @@ class Shell(wiring.Component):
         fixed = all(rules.names_in(rule) <= constants.keys() for rule in argument.shape)
         tiny = fixed and not argument.optional and argument.count_for(constants) <= 2 * word.lanes
         engine = CommandedWriter if argument.commanded else Writer
-        writer = add(f"write_{argument.name}", engine(port, word, burst=1 if tiny else 32))
+        writer = (
+            PipeWriter(port, word) if port.stream else engine(port, word, burst=1 if tiny else 32)
+        )
+        writer = add(f"write_{argument.name}", writer)
         self._attach(m, writer, port)
         sink = writer.i
         if word != beat:

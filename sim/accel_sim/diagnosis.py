@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from accel_hdl.axi import Burst
-from accel_hdl.interface import Interface
+from accel_hdl.interface import Interface, Pin
 
+from . import deadlock
+from .deadlock import Wait
 from .errors import Fault
-from .mailbox import Op, Rule, Side
+from .mailbox import Op, PinState, Rule, Side
 from .script import Step
 from .shared import Span
+from .streaming import Feeder
 
 State = Mapping[str, int]
 
@@ -46,6 +49,15 @@ _ANYWHERE = {
     Rule.UNKNOWN_REQUEST: ("X on the bus", "{request} of {port} is X or Z while it is valid"),
     Rule.UNKNOWN_HANDSHAKE: ("X on the bus", "a handshake or strobe of {port} is X or Z"),
 }
+_ON_A_STREAM = {
+    Rule.OUT_OF_BOUNDS: ("write out of bounds", "{port} sent more than its {size} bytes"),
+    Rule.DATA_DROPPED: ("VALID dropped", "TVALID of {port} fell before TREADY"),
+    Rule.DATA_CHANGED: ("payload changed", "{port} changed while TVALID waited for TREADY"),
+    Rule.STRAY_STROBE: ("gap in TKEEP", "the bytes that {port} keeps must be a packet's first"),
+    Rule.OPEN_AT_DONE: ("done too early", "the kernel said done while {port} offered a packet"),
+    Rule.UNKNOWN_DATA: ("X on the bus", "a kept byte of TDATA of {port} is X or Z"),
+    Rule.UNKNOWN_HANDSHAKE: _ANYWHERE[Rule.UNKNOWN_HANDSHAKE],
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class Diagnosis:
     report: State
     sides: Sequence[tuple[Side, State]]
     step: Step
+    streams: Sequence[Feeder]
+    pins: Mapping[Pin, PinState]
 
     def fault(self) -> Fault:
         rule = self.report["rule"]
@@ -65,8 +79,16 @@ class Diagnosis:
                 return self._out_of_bounds(side, state)
             if state["rule"]:
                 return self._protocol(side, state)
+        for each in self.streams:
+            if each.state["rule"]:
+                title, detail = _ON_A_STREAM[Rule(each.state["rule"])]
+                detail = detail.format(port=each.side.name, size=each.size)
+                offset = (
+                    each.size if each.state["rule"] == Rule.OUT_OF_BOUNDS else each.state["bytes"]
+                )
+                return self._fault(title, detail, each.name, offset)
         if rule == Rule.WATCHDOG:
-            return self._watchdog()
+            return self._deadlock() or self._watchdog()
         return self._fault("X on the bus", "the control port or the interrupt is X or Z")
 
     def _fault(
@@ -136,9 +158,21 @@ class Diagnosis:
             offset = state["bytes"]
         return self._fault(title, detail.format(**words), name, offset)
 
+    def _deadlock(self) -> Fault | None:
+        """Among the stages of a fused pipeline, told from the fill of its FIFOs."""
+        waits = []
+        for pin, state in self.pins.items():
+            name = f"the FIFO to {pin.label} ({pin.depth} elements)"
+            if pin.depth and state.value >= pin.depth:
+                waits.append(Wait(pin.writer, pin.reader, name, True))
+            elif pin.depth and not state.value:
+                waits.append(Wait(pin.reader, pin.writer, name, False))
+        cycle = deadlock.cycle_in(waits)
+        return self._fault("deadlock", deadlock.describe(cycle)) if cycle else None
+
     def _watchdog(self) -> Fault:
         lead = f"no data moved for {self.interface.watchdog} cycles"
-        if self.step[1] not in (Op.WAIT, Op.POLL):
+        if self.step[1] not in (Op.WAIT, Op.POLL, Op.RUN):
             detail = f"{lead}: the control port does not answer at offset {self.step[0]:#x}"
             return self._fault("watchdog", detail)
         lines, stuck = [], []
@@ -151,6 +185,18 @@ class Diagnosis:
             lines.append(f"{side.port.name} {moved}, and {waiting or 'asks for nothing'}")
             if waiting or state["bytes"] < size:
                 stuck.append((not waiting, self._place(side, None)[0], state["bytes"]))
+        for each in self.streams:
+            count, offered = each.state["bytes"], each.state["valid"]
+            waiting = "T waits for the kernel's TREADY" if offered and not each.side.writes else ""
+            verb, total = (
+                "sent" if each.side.writes else "took",
+                f" of {each.size}" * bool(each.size),
+            )
+            lines.append(
+                f"{each.side.name} {verb} {count}{total} bytes, and {waiting or 'is idle'}"
+            )
+            if not each.complete:
+                stuck.append((not waiting, each.name, count))
         _, name, offset = min(stuck, key=lambda each: each[0], default=(True, None, None))
         advice = "A kernel must consume its inputs and end its outputs; a slow one sets watchdog="
         detail = f"{lead}, and the kernel is not done: {'; '.join(lines)}. {advice}"

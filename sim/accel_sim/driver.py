@@ -1,20 +1,21 @@
 """Launching a kernel on one simulator."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from accel_hdl.axi import PAGE_BYTES
-from accel_hdl.interface import Interface
+from accel_hdl.interface import Interface, Pin
 
 from . import script, shared
 from .diagnosis import Diagnosis
-from .errors import DeviceError
-from .mailbox import LAUNCH_SETTINGS, Mailbox, Op, Side
+from .errors import DeviceError, Fault
+from .mailbox import LAUNCH_SETTINGS, Mailbox, Op, PinState, Rule, Side
 from .progress import Activity
 from .shared import Span
 from .simulators import TICK_SECONDS, Model, Recordings
+from .streaming import Feeder, Pacer, Plumbing
 from .timing import MemoryModel, side_settings
 
 STUCK_SECONDS = 120
@@ -39,6 +40,7 @@ class Counters:
     traffic: tuple[Traffic, ...]
     seconds: float
     """On the host's clock."""
+    pins: Mapping[Pin, PinState]
 
 
 class Driver:
@@ -62,7 +64,9 @@ class Driver:
         scalars: Mapping[str, int],
         memory: MemoryModel,
         check_cancelled: Callable[[], None],
+        plumbing: Plumbing | None = None,
     ) -> Counters:
+        """A stream argument is served by ``plumbing`` if it has no span."""
         interface, pages = self._interface, self._pages
         if any(port.address_width < 64 for port in interface.ports):
             spans = _below_4_gib(interface, spans)
@@ -70,6 +74,16 @@ class Driver:
             regions = b"".join([self._region(side, spans[each.name]) for each in side.buffers])
             timing = side_settings(self._memory_of(side, memory), number)
             pages[side.settings_at : side.report_at] = timing + regions
+        feeders = []
+        for number, side in enumerate(self._mailbox.streams, len(self._mailbox.sides)):
+            pages[side.settings_at : side.window_at] = side_settings(memory, number)
+            if span := spans.get(side.argument.name):
+                size = span.size * (span.writable or not side.writes)
+                feeders.append(
+                    Feeder(side, pages, (self.simulator.attach(span.segment) + span.offset, size))
+                )
+            elif plumbing:
+                feeders.append(Feeder(side, pages, plumbing.ends[side.argument.name]))
         registers = {name: span.address for name, span in spans.items()} | dict(scalars)
         steps = script.ENABLE_INTERRUPT * (self._needs_reset and interface.interrupt)
         for each in interface.buffers:
@@ -80,7 +94,7 @@ class Driver:
         steps += script.argument_writes(interface, registers) + self._control
 
         patience = 2 * memory.latency + _STALL_ALLOWANCE * bool(memory.stall)
-        answers, counters = self._play(steps, spans, patience, check_cancelled)
+        answers, counters = self._play(steps, spans, patience, check_cancelled, feeders, plumbing)
         script.check_responses(interface, answers, counters.cycles)
         for each in interface.windows:
             if each.writable and spans[each.name].writable:
@@ -97,39 +111,68 @@ class Driver:
         self,
         steps: list[script.Step],
         spans: Mapping[str, Span],
-        patience: int,
+        allowance: int,
         check_cancelled: Callable[[], None],
+        feeders: Sequence[Feeder] = (),
+        plumbing: Plumbing | None = None,
     ) -> tuple[dict[int, int], Counters]:
         interface, pages, mailbox = self._interface, self._pages, self._mailbox
-        pages[: LAUNCH_SETTINGS.size] = LAUNCH_SETTINGS.pack(
-            watchdog=interface.watchdog + patience,
-            reset=self._needs_reset,
-            report_mask=self._model.report_interval - 1,
-        )
         steps = [*steps, (0, Op.END, 0)]
         end = mailbox.script_at + 8 * len(steps)
         pages[mailbox.script_at : end] = script.pack(steps)
+        watchdog = interface.watchdog + allowance
+        settings = {
+            "watchdog": watchdog,
+            "reset": self._needs_reset,
+            "report_mask": self._model.report_interval - 1,
+        }
+        pacer = Pacer(feeders, plumbing, watchdog)
+
+        def run(**more: int) -> dict[str, int]:
+            pages[: LAUNCH_SETTINGS.size] = LAUNCH_SETTINGS.pack(**settings, **more)
+            for each in feeders:
+                each.refill()
+            self.simulator.run(tick)
+            for each in feeders:
+                each.collect()
+            return mailbox.state(pages)
 
         self._needs_reset = True
         began = time.perf_counter()
         with Activity(f"Running {interface.name}") as activity:
-            self.simulator.run(self._watcher(activity, spans, check_cancelled))
+            tick = self._watcher(activity, spans, check_cancelled)
+            report = run(patience=pacer.patience)
+            try:
+                while report["paused"] and pacer.go_on(report["now"], report["waited"]):
+                    check_cancelled()
+                    report = run(patience=pacer.patience)
+            except Fault:
+                run(abandon=1)
+                raise
+            if report["paused"]:
+                run(abandon=1)
+                report["cycles"] -= pacer.silent
+                unread = [each for each in feeders if each.state["valid"] and not each.side.writes]
+                report["rule"] = Rule.WATCHDOG if unread or not interface.free_running else 0
         seconds = time.perf_counter() - began
         for span in spans.values():
             if not span.segment.lasting:
                 self.simulator.detach(span.segment)
 
-        report = mailbox.state(pages)
         sides = [(side, side.state(pages)) for side in mailbox.sides]
-        if report["rule"] or any(state["rule"] for _, state in sides):
-            raise Diagnosis(interface, spans, report, sides, steps[report["step"]]).fault()
+        states = [*sides, *((each.side, each.state) for each in feeders)]
+        pins = {side.pin: side.state(pages, report["started"]) for side in mailbox.pins}
+        if report["rule"] or any(state["rule"] for _, state in states):
+            raise Diagnosis(
+                interface, spans, report, sides, steps[report["step"]], feeders, pins
+            ).fault()
         self._needs_reset = False
         values = memoryview(pages[mailbox.script_at : end]).cast("I")[1::2]
         answers = {
             at: value for (at, op, _), value in zip(steps, values, strict=True) if op == Op.READ
         }
-        traffic = [Traffic(s.port.name, s.writes, r["beats"], r["bytes"]) for s, r in sides]
-        return answers, Counters(report["cycles"], tuple(traffic), seconds)
+        traffic = [Traffic(s.port.name, s.writes, r["beats"], r["bytes"]) for s, r in states]
+        return answers, Counters(report["cycles"], tuple(traffic), seconds, pins)
 
     def _memory_of(self, side: Side, memory: MemoryModel) -> MemoryModel:
         return memory

@@ -4,10 +4,12 @@ The host writes settings and a script of register accesses, and lets the clock r
 writes its reports when it stops, and now and then before that.
 """
 
+import struct
 from enum import IntEnum
 from mmap import mmap
+from typing import NamedTuple
 
-from accel_hdl.interface import Interface, Port
+from accel_hdl.interface import Interface, Pin, Port
 
 POISON = 0xA5
 """What a kernel reads in the bytes of a bus word that lie outside its buffer."""
@@ -56,6 +58,8 @@ class Op(IntEnum):
     """Reads until the register has one of the value's bits set."""
     WRITE_BYTE = 6
     """With only the strobe of the offset's own byte."""
+    RUN = 7
+    """Lets a free-running kernel run, until the host abandons it in a pause."""
 
 
 class Rule(IntEnum):
@@ -80,8 +84,8 @@ class Rule(IntEnum):
     WATCHDOG = 16
 
 
-LAUNCH_SETTINGS = Record(watchdog=48, reset=1, report_mask=16)
-LAUNCH_REPORT = Record(now=48, started=48, ended=48, rule=5, step=24)
+LAUNCH_SETTINGS = Record(watchdog=48, patience=48, reset=1, abandon=1, report_mask=16)
+LAUNCH_REPORT = Record(now=48, started=48, ended=48, waited=48, rule=5, step=24, paused=1)
 SIDE_SETTINGS = Record(
     latency=16,
     seed=32,
@@ -92,6 +96,14 @@ SIDE_SETTINGS = Record(
     waits_for_data=1,
     fails=1,
 )
+WINDOW = Record(base=64, end=48, ends=1, open=1)
+"""Of a stream: the address of position 0, and where it stops. An ``open`` one may move on."""
+STREAM_REPORT = Record(beats=48, bytes=48, rule=5, ended=1, hungry=1, valid=1, ready=1)
+PIN_REPORT = Record(value=64, peak=64, changes=48)
+SHORT_PATIENCE = 64
+"""Silent cycles after which a hungry stream pauses the harness."""
+STAGING_BYTES = 1 << 18
+PIN_LOG_ENTRIES = 4096
 
 
 def region_record(port: Port) -> Record:
@@ -152,6 +164,44 @@ class Side:
         return state
 
 
+class StreamSide:
+    """Where the records of a stream port lie, and the packets on their way to or from a pipe."""
+
+    def __init__(self, interface: Interface, port: Port, address: int) -> None:
+        self.port, self.writes, self.name = port, port.writes, port.name
+        (self.argument,) = interface.buffers_on(port)
+        self.settings_at = address
+        self.window_at = self.settings_at + SIDE_SETTINGS.size
+        self.report_at = self.window_at + WINDOW.size
+        self.staging_at = self.report_at + STREAM_REPORT.size
+        self.end = self.staging_at + STAGING_BYTES
+
+
+class PinState(NamedTuple):
+    value: int
+    peak: int
+    changes: list[tuple[int, int]]
+    """The cycle and the new value of each, as far back as the log reaches."""
+
+
+class PinSide:
+    """Where a pin's report lies, and the ring of its changes: a cycle and a value each."""
+
+    def __init__(self, pin: Pin, address: int) -> None:
+        self.pin, self.report_at = pin, address
+        self.log_at = self.report_at + PIN_REPORT.size
+        self.end = self.log_at + (0 if pin.depth else 16 * PIN_LOG_ENTRIES)
+
+    def state(self, mailbox: mmap, started: int) -> PinState:
+        report = PIN_REPORT.unpack(mailbox, self.report_at)
+        kept = range(max(0, report["changes"] - PIN_LOG_ENTRIES), report["changes"])
+        log = [
+            struct.unpack_from("<QQ", mailbox, self.log_at + 16 * (i % PIN_LOG_ENTRIES))
+            for i in kept
+        ]
+        return PinState(report["value"], report["peak"], [(now - started, v) for now, v in log])
+
+
 class Mailbox:
     """The layout for one interface."""
 
@@ -161,13 +211,22 @@ class Mailbox:
     def __init__(self, interface: Interface) -> None:
         self.sides: list[Side] = []
         address = self.REPORT_AT + LAUNCH_REPORT.size
+        self.streams: list[StreamSide] = []
+        self.pins: list[PinSide] = []
         for port in interface.ports:
+            if port.stream:
+                self.streams.append(StreamSide(interface, port, address))
+                address = self.streams[-1].end
+                continue
             for writes in [False] * port.reads + [True] * port.writes:
                 self.sides.append(Side(interface, port, writes, address))
                 address = self.sides[-1].end
+        for pin in interface.pins:
+            self.pins.append(PinSide(pin, address))
+            address = self.pins[-1].end
         self.script_at = -(-address // 8) * 8
         # Eight bytes a step: room to write and to read every byte of the registers on its own.
-        self.size = self.script_at + (16 << interface.control_width)
+        self.size = self.script_at + (16 << max(4, interface.control_width))
 
     def state(self, mailbox: mmap) -> dict[str, int]:
         """The launch's report, and the ``cycles`` for which the kernel has run."""

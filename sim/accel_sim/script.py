@@ -51,6 +51,8 @@ def window_content(window: Argument, answers: Mapping[int, int]) -> bytes:
 
 def control_steps(interface: Interface) -> list[Step]:
     """Start, wait, acknowledge, and read the results that registers hold."""
+    if interface.free_running:
+        return [(0, Op.RUN, 0)]
     steps: list[Step] = [(Register.CONTROL, Op.START, Control.START)]
     steps.append(
         (0, Op.WAIT, 0) if interface.interrupt else (Register.CONTROL, Op.POLL, Control.DONE)

@@ -26,7 +26,7 @@ from cocotbext import axi
 from accel_hdl import catalogue
 from accel_hdl.calls import Binder, Call, scalar_bits
 from accel_hdl.design import Design
-from accel_hdl.interface import Interface
+from accel_hdl.interface import Argument, Interface
 
 from . import oracle, script, simulators, sources
 from .errors import DeviceError, Fault
@@ -49,6 +49,7 @@ class Bench:
         control: cocotbext-axi's ``AxiLiteMaster`` on the control port.
         readers: Its ``AxiRamRead`` for each port that reads, by the port's name.
         writers: Its ``AxiRamWrite`` for each port that writes. All share one ``memory``.
+        streams: Its ``AxiStreamSource`` or ``AxiStreamSink`` for each stream port.
         offsets: Bytes to add to a buffer's page-aligned address, by the argument's name.
         cycles: Of the last call, from start to done.
     """
@@ -63,21 +64,32 @@ class Bench:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
         warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
         pins = (dut.ap_clk, dut.ap_rst_n, False)
-        self.control = axi.AxiLiteMaster(axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *pins)
+        self.control: Any = None
+        if self.interface.control_width:
+            self.control = axi.AxiLiteMaster(
+                axi.AxiLiteBus.from_prefix(dut, "s_axi_control"), *pins
+            )
+        self.streams: dict[str, Any] = {
+            port.name: (axi.AxiStreamSource if port.reads else axi.AxiStreamSink)(
+                axi.AxiStreamBus.from_prefix(dut, port.name), *pins
+            )
+            for port in self.interface.ports
+            if port.stream
+        }
         self.memory: Any = axi.sparse_memory.SparseMemory(2**62)  # pyright: ignore[reportAttributeAccessIssue]
         self.readers = {
             port.name: axi.AxiRamRead(
                 axi.AxiReadBus.from_prefix(dut, port.name), *pins, mem=self.memory
             )
             for port in self.interface.ports
-            if port.reads
+            if port.reads and not port.stream
         }
         self.writers = {
             port.name: axi.AxiRamWrite(
                 axi.AxiWriteBus.from_prefix(dut, port.name), *pins, mem=self.memory
             )
             for port in self.interface.ports
-            if port.writes
+            if port.writes and not port.stream
         }
 
     @cached_property
@@ -103,15 +115,11 @@ class Bench:
             while True:
                 yield generator.random() < chance
 
-        ends = [
-            self.control.read_if,
-            self.control.write_if,
-            *self.readers.values(),
-            *self.writers.values(),
-        ]
+        ends = [*self.readers.values(), *self.writers.values()]
+        ends += [self.control.read_if, self.control.write_if] if self.control else []
         names = [f"{name}_channel" for name in ("ar", "r", "aw", "w", "b")]
         channels = [getattr(end, name) for end in ends for name in names if hasattr(end, name)]
-        for number, channel in enumerate(channels):
+        for number, channel in enumerate([*channels, *self.streams.values()]):
             channel.set_pause_generator(pauses(random.Random(f"{seed}/{number}")))
 
     async def call(self, /, *arguments: Any, **named: Any) -> Any:
@@ -141,6 +149,8 @@ class Bench:
             self.memory.write(address - len(border), border + content + border)
             is_number = each.form == "either" and not content
             registers[each.name] = registers[each.number] if is_number else address
+            if each.form == "pipe" and interface.port_of(each).reads and content:
+                self.streams[str(each.port)].send_nowait(content)
             if each.form == "window" and each.readable:
                 steps += script.window_writes(each, content)
         steps += script.ENABLE_INTERRUPT * (interface.interrupt and not self.cycles)
@@ -153,10 +163,21 @@ class Bench:
         for each in interface.outputs:
             if each.form == "window":
                 content = script.window_content(each, answers)
+            elif each.form == "pipe":
+                content = await with_timeout(
+                    self._receive(each, call.nbytes(each)), limit * CLOCK_PERIOD_NS, "ns"
+                )
             else:
                 content = self._guarded(each.name, registers[each.name], call.nbytes(each))
             outputs[each.name] = np.frombuffer(content, each.element)
         return outputs
+
+    async def _receive(self, pipe: Argument, size: int) -> bytes:
+        """A kernel that says done has sent all. One that is free-running is waited for."""
+        sink, content = self.streams[str(pipe.port)], b""
+        while not sink.empty() or (self.interface.free_running and len(content) < size):
+            content += bytes((await sink.recv()).tdata)
+        return content.ljust(size, _GUARD[:1])
 
     def _guarded(self, name: str, address: int, size: int) -> bytes:
         if not size:

@@ -7,7 +7,7 @@ from helpers import HDL_DEVICES
 
 import accel
 
-SLOW = accel.MemoryModel(latency=30, stall=0.8, seed=3)
+SLOW = accel.MemoryModel(latency=30, stall=0.95, seed=3)
 DATA = np.arange(1, 23, dtype=np.uint8)
 
 # The kernel, then the rule, the argument, the offset and words of the message.

@@ -5,7 +5,7 @@ from typing import Any
 
 from amaranth import ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal
 from amaranth.lib import wiring
-from amaranth.utils import ceil_log2, exact_log2
+from amaranth.utils import ceil_log2
 
 from .. import axi
 from ..interface import Interface
@@ -35,11 +35,15 @@ class Adapter(wiring.Component):
         if pinout.interrupt:
             wires[pinout.interrupt] = self.interrupt if interface.interrupt else Signal()
 
-        for port, bus in zip(interface.ports, pinout.managers, strict=True):
-            size, every = exact_log2(port.word_bytes), 2**port.word_bytes - 1
-            absent = {"size": size, "burst": axi.Burst.INCR, "strb": every, "last": 1, "ready": 1}
+        for port, bus in zip(interface.ports, (*pinout.managers, *pinout.streams), strict=True):
+            size, every = ceil_log2(port.word_bytes), 2**port.word_bytes - 1
+            absent = {"size": size, "burst": axi.Burst.INCR, "strb": every, "keep": every}
+            absent |= {"last": int(not port.stream), "ready": 1}
+            if port.stream and port.reads and "tstrb" in bus.pins:
+                m.d.comb += wires[bus.pins["tstrb"]].eq(getattr(self, port.name).t.keep)
             _join(m, getattr(self, port.name), bus, wires, absent)
-        self._join_controls(m, wires)
+        if pinout.controls:
+            self._join_controls(m, wires)
 
         pins = [("o" if pin.is_output else "i", pin.name, wire) for pin, wire in wires.items()]
         parameters = [("p", name, value) for name, value in interface.constants.items()]

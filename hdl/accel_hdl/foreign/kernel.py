@@ -20,9 +20,6 @@ from .rtl import Rtl
 from .signature import build_interface, order_controls, window_bits
 from .units import Options
 
-WATCHDOG = 10_000_000
-"""HLS kernels often compute for long on local arrays, with no data on the bus."""
-
 
 class Imported(Blueprint):
     def __init__(
@@ -36,7 +33,7 @@ class Imported(Blueprint):
         reference: Callable[..., Any] | None = None,
         parameters: Mapping[str, int] | None = None,
         constraints: Sequence[Constraint | str] = (),
-        watchdog: int = WATCHDOG,
+        watchdog: int | None = None,
         alignment: int | None = None,
     ) -> None:
         self._path, self._members = path, members
@@ -54,9 +51,12 @@ class Imported(Blueprint):
         self._parameters = self._checked(parameters or {})
         self._options: dict[str, Any] = {
             "summary": self.summary,
-            "watchdog": watchdog,
             "constraints": tuple(Constraint(c) if isinstance(c, str) else c for c in constraints),
-        } | ({"alignment": alignment} if alignment else {})
+        } | {
+            name: value
+            for name, value in (("watchdog", watchdog), ("alignment", alignment))
+            if value
+        }
         interface = self.configure().interface
         if self._reference:
             known = [each.name for each in interface.inputs + interface.scalars]

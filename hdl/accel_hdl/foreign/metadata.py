@@ -142,12 +142,14 @@ def _from_json(path: Path) -> Metadata:
         ports = [each["interface"] for each in references if each["type"] == "interface"]
         port = next(iter(ports), old.get("interfaceRef", ""))
         role = "pointer" if port.lower().startswith("m_axi") else "scalar"
+        role = "stream" if interfaces.get(port, {}).get("type") == "axi4stream" else role
         c_type = argument.get("srcType", old.get("dataType"))
         read_only, position = argument.get("direction") == "in", int(argument["index"])
         return Entry(name, role, port=port, c_type=c_type, read_only=read_only, position=position)
 
     try:
         data = json.loads(_content(path))
+        interfaces = data.get("Interfaces", {})
         entries = [entry(name, each) for name, each in (data.get("Args") or {}).items()]
         returned = data.get("ReturnValue") or data.get("Return") or {}
         entries.append(
@@ -186,9 +188,11 @@ def read_metadata(project: Project) -> Metadata:
         (project.kernel_xml, _from_xml),
         (project.hls_data, _from_json),
     )
+    found = [read(path) for path, read in readers if path]
     if not (project.header or project.kernel_xml):
-        raise ValueError("it has no kernel.xml, x*_hw.h or *_s_axi.v to give the register map")
-    first, *others = [read(path) for path, read in readers if path]
+        # HLS writes neither for a kernel that has only streams.
+        found.insert(0, Metadata(None, (), free_running=True))
+    first, *others = found
     entries = list(first.entries)
     for other in others:
         known = {plain_name(each.name) for each in entries}

@@ -12,22 +12,30 @@ from .c_types import container, dtype_of, is_const
 from .metadata import RETURN_VALUE, Entry, Metadata, plain_name
 from .pins import Bus, Pinout, find_bus
 
+WATCHDOG = 10_000_000
+"""HLS kernels often compute for long on local arrays, with no data on the bus."""
+QUIET_CYCLES = 10_000
+"""After so many with no data, a free-running kernel counts as having sent all that it will."""
+
 
 def order_controls(pinout: Pinout, metadata: Metadata) -> Pinout:
     """The port with the control register comes first, so that this has offset 0."""
-    if not pinout.controls:
-        raise ValueError("its top module has no AXI4-Lite control port")
     if starts := [pin.name for pin in pinout.others if pin.name.lower() == "ap_start"]:
         raise ValueError(
             f"{starts[0]} is a pin of its top module, not a register; add `#pragma HLS INTERFACE "
             "s_axilite port=return`"
         )
-    if metadata.free_running:
-        raise ValueError("it is ap_ctrl_none, so nothing starts it or says that it is done")
+    has_registers = any(each.role != "stream" for each in metadata.entries)
+    if has_registers and not pinout.controls:
+        raise ValueError("its top module has no AXI4-Lite control port")
+    if pinout.controls and metadata.free_running and not has_registers:
+        raise ValueError("it has no kernel.xml, x*_hw.h or *_s_axi.v to give the register map")
+    if not (pinout.streams or (pinout.controls and not metadata.free_running)):
+        raise ValueError("it has neither a control register nor a stream, so nothing starts it")
     if not pinout.clocks:
         raise ValueError("no port of its top module is named like a clock, as ap_clk or clk is")
-    main = find_bus(pinout.controls, metadata.control_bundle or "control") or pinout.controls[0]
-    return replace(pinout, controls=(main, *(each for each in pinout.controls if each is not main)))
+    main = find_bus(pinout.controls, metadata.control_bundle or "control")
+    return replace(pinout, controls=tuple(sorted(pinout.controls, key=lambda e: e is not main)))
 
 
 def window_bits(metadata: Metadata) -> int:
@@ -41,6 +49,14 @@ def _stride(bits: int) -> int:
 
 
 def _port(bus: Bus) -> Port:
+    if valid := bus.pins.get("tvalid"):
+        return Port(
+            bus.prefix or "axis",
+            bus.width("tdata"),
+            not valid.is_output,
+            valid.is_output,
+            stream=True,
+        )
     return Port(
         re.sub(r"\W", "_", bus.prefix) or "m_axi",
         bus.width("rdata", "wdata"),
@@ -93,6 +109,31 @@ def _pointer(entry: Entry, pinout: Pinout) -> Argument:
     return replace(argument, shape=(argument.extent,))
 
 
+def _stream(entry: Entry, pinout: Pinout) -> Argument:
+    """An output counts as in-out, since the kernel decides how much of an array it fills."""
+    bus = find_bus(pinout.streams, entry.port or entry.name)
+    if bus is None:
+        raise ValueError(f"its argument {entry.name!r} is on {entry.port}, which the module lacks")
+    port = _port(bus)
+    kind = "in" if port.reads else "inout"
+    argument = Argument(
+        entry.name, kind, "uint8", "uchar", port=port.name, form="pipe", bits=0, typed=False
+    )
+    return replace(argument, shape=(argument.extent,))
+
+
+def _with_streams(metadata: Metadata, pinout: Pinout) -> list[Entry]:
+    """The header leaves streams out, since they have no register."""
+    entries = list(metadata.entries)
+    streams = [each for each in entries if each.role == "stream"]
+    named = [find_bus(pinout.streams, each.port or each.name) for each in streams]
+    unnamed = sorted(
+        (bus for bus in pinout.streams if bus not in named), key=lambda bus: _port(bus).writes
+    )
+    entries += [Entry(_port(bus).name, "stream", port=bus.prefix) for bus in unnamed]
+    return sorted(entries, key=lambda each: each.name == RETURN_VALUE)
+
+
 def _in_registers(entry: Entry) -> Argument:
     wide = entry.bits > 64
     known = None if wide else dtype_of(entry.c_type)
@@ -114,7 +155,7 @@ def _in_registers(entry: Entry) -> Argument:
 
 
 def _argument(entry: Entry, pinout: Pinout, declared: Argument | None) -> Argument:
-    if not 0 < entry.bits <= 4096:
+    if entry.role != "stream" and not 0 < entry.bits <= 4096:
         raise ValueError(f"its argument {entry.name!r} has {entry.bits} bits")
     if entry.role == "unknown":
         could_point = entry.bits in (32, 64) and any(
@@ -122,7 +163,9 @@ def _argument(entry: Entry, pinout: Pinout, declared: Argument | None) -> Argume
         )
         if declared or not could_point:
             entry = replace(entry, role="pointer" if declared and declared.is_buffer else "scalar")
-    if entry.role == "scalar":
+    if entry.role == "stream":
+        found = _stream(entry, pinout)
+    elif entry.role == "scalar":
         found = _scalar(entry)
     else:
         found = (
@@ -153,7 +196,7 @@ def _argument(entry: Entry, pinout: Pinout, declared: Argument | None) -> Argume
 def build_interface(
     name: str, metadata: Metadata, pinout: Pinout, members: Sequence[Argument], **options: object
 ) -> Interface:
-    entries = sorted(metadata.entries, key=lambda each: each.name == RETURN_VALUE)
+    entries = _with_streams(metadata, pinout)
     names = {plain_name(each.name): each.name for each in entries} | {
         e.name.lower(): e.name for e in entries
     }
@@ -163,28 +206,30 @@ def build_interface(
     declared = {names[each.name.lower()]: each for each in members}
     window, arguments, derived = window_bits(metadata), [], []
     for entry in entries:
-        if entry.role == "stream":
-            raise ValueError(f"its argument {entry.name!r} is a stream")
-        control = find_bus(pinout.controls, entry.bundle)
-        if control is None:
+        argument = _argument(entry, pinout, declared.get(entry.name))
+        if entry.role != "stream":
             # kernel.xml does not say which control port has a pointer's register.
-            control = next((b for b in pinout.controls[1:]), pinout.controls[0])
-        offset = pinout.controls.index(control) << window | entry.offset
-        argument = replace(_argument(entry, pinout, declared.get(entry.name)), offset=offset)
+            control = find_bus(pinout.controls, entry.bundle) or pinout.controls[-1]
+            argument = replace(
+                argument, offset=pinout.controls.index(control) << window | entry.offset
+            )
         arguments.append(argument)
         if argument.shape == (argument.extent,):
             derived.append(Argument(argument.extent, "derived", "uint32", "uint", bits=0))
         if argument.form == "either":
             derived.append(Argument(argument.number, "derived", "uint64", "ulong", bits=0))
     ports = tuple(map(_port, pinout.managers))
+    free_running = metadata.free_running or not pinout.controls
+    options.setdefault("watchdog", QUIET_CYCLES if free_running else WATCHDOG)
     options.setdefault("alignment", max((port.word_bytes for port in ports), default=1))
     return Interface(
         name=name,
         module=re.sub(r"\W", "_", name) + "_adapter",
         arguments=(*arguments, *derived),
-        ports=ports,
-        interrupt=pinout.interrupt is not None,
-        control_width=window + ceil_log2(len(pinout.controls)),
+        ports=(*ports, *map(_port, pinout.streams)),
+        free_running=free_running,
+        interrupt=pinout.interrupt is not None and not free_running,
+        control_width=window + ceil_log2(len(pinout.controls)) if pinout.controls else 0,
         c_style=True,
         **options,  # pyright: ignore[reportArgumentType]
     )

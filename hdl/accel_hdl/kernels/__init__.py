@@ -4,8 +4,10 @@ from . import convolution, layers, openvx, scaling
 from .arithmetic import ARITHMETIC
 from .countred import countred
 from .edges import EDGES
+from .ledblink import ledblink
 from .matrices import MATRICES
 from .motion import motion
+from .piped import PIPED
 from .pooling import maxpool
 from .unary import absolute, copy
 from .votes import VOTES
@@ -27,6 +29,8 @@ _ALL = [
     *MATRICES,
     convolution.conv2d,
     motion,
+    ledblink,
+    *PIPED,
 ]
 BUILT_IN = {each.name: each for each in _ALL}
 for _definition in BUILT_IN.values():

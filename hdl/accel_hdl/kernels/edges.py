@@ -25,7 +25,7 @@ _THRESHOLDS = [
     Scalar(name, np.uint16, type_name="unsigned short", sizes=(2, 4))
     for name in ("threshold_lower", "threshold_upper")
 ]
-_CONSTANTS = [pocl.lanes(16), Constant("max_width", 8192, range(1, 2**16 + 1))]
+CONSTANTS = [pocl.lanes(16), Constant("max_width", 8192, range(1, 2**16 + 1))]
 _DIRECTIONS = (np.searchsorted(DIRECTION_STARTS, np.arange(256) % 128, "right") % 4).astype("u1")
 
 
@@ -36,7 +36,7 @@ def _draw(random: np.random.Generator, length: int, max_width: int) -> dict[str,
     return sizes | {"threshold_lower": lower, "threshold_upper": upper}
 
 
-def _options(bits: int) -> dict[str, Any]:
+def options(bits: int) -> dict[str, Any]:
     return {
         "version": pocl.VERSION,
         "global_size": ("width", "height"),
@@ -111,11 +111,11 @@ def _suppress(m: Module, source: Any, size: tuple[Any, Any], max_width: int, *li
     Input("input", np.uint8, _PLANE, type_name=_BYTES),
     Output("sobel_x", np.int16, _PLANE, type_name=_SHORTS),
     Output("sobel_y", np.int16, _PLANE, type_name=_SHORTS),
-    *_CONSTANTS,
+    *CONSTANTS,
     name="pocl.sobel3x3.u8",
     reference=sobel_reference,
     notes="The outputs are signed, whatever their type names say. Edge pixels repeat outward.",
-    **_options(16),
+    **options(16),
 )
 def sobel(
     m: Module, input: Any, sobel_x: Any, sobel_y: Any, width: Any, height: Any, max_width: int
@@ -165,11 +165,11 @@ def phase(m: Module, in_x: Any, in_y: Any) -> Steps:
     Input("phase", np.uint8, _PLANE, type_name=_BYTES),
     Output("output", np.uint8, _PLANE, type_name=_BYTES),
     *_THRESHOLDS,
-    *_CONSTANTS,
+    *CONSTANTS,
     name="pocl.oriented.nonmaxsuppression.u16",
     reference=suppress_reference,
     notes="Ties survive. A threshold may be set with size 2 or 4; its low 16 bits count.",
-    **_options(16),
+    **options(16),
 )
 def suppress(
     m: Module,
@@ -196,11 +196,11 @@ def suppress(
     Input("input", np.uint8, _PLANE, type_name=_BYTES),
     Output("output", np.uint8, _PLANE, type_name=_BYTES),
     *_THRESHOLDS,
-    *_CONSTANTS,
+    *CONSTANTS,
     name="pocl.canny.u8",
     reference=canny_reference,
     notes="As in AFOCL there is no blur and no hysteresis: pixels are 0, 127 or 255.",
-    **_options(8),
+    **options(8),
 )
 def canny(
     m: Module,

@@ -25,6 +25,10 @@ _FRACTION_BITS = 40
 """Enough for every comparison with a step of the phase to be exact, for all 16-bit inputs."""
 
 
+def _smooth(before: Any, centre: Any, after: Any) -> Any:
+    return before + after + centre.shift_left(1)
+
+
 class _Stencil(OnImage):
     def __init__(self, beat: Beat, result: Any, max_width: int) -> None:
         self._max_width = max_width
@@ -60,13 +64,24 @@ class Sobel(_Stencil):
     def _lanes(self, m: Module, rows: Any) -> Steps:
         columns = list(zip(*rows, strict=True))
         sums, rises = yield (
-            [(above + below + centre.shift_left(1))[:10] for above, centre, below in columns],
+            [_smooth(*column)[:10] for column in columns],
             [below - above for above, _, below in columns],
         )
         return [
-            Cat(sums[j + 2] - sums[j], (rises[j] + rises[j + 2] + rises[j + 1].shift_left(1))[:11])
+            Cat(sums[j + 2] - sums[j], _smooth(*rises[j : j + 3])[:11])
             for j in range(len(columns) - 2)
         ]
+
+
+class Gaussian(_Stencil):
+    """A blur of 8-bit pixels with weights (1, 2, 1) by (1, 2, 1). One beat per cycle."""
+
+    def __init__(self, *, lanes: int, max_width: int) -> None:
+        super().__init__(Beat(unsigned(8), lanes), unsigned(8), max_width)
+
+    def _lanes(self, m: Module, rows: Any) -> Steps:
+        sums = yield [_smooth(*column)[:10] for column in zip(*rows, strict=True)]
+        return [_smooth(*sums[j : j + 3])[4:12] for j in range(len(sums) - 2)]
 
 
 class Suppress(_Stencil):

@@ -13,6 +13,22 @@ from .bursts import Bursts, DelayQueue
 from .store import Fields, Load, Store, publish
 
 
+def random_stalls(m: Module, settings: Any, timeline: Any) -> Value:
+    """Whether the request, data and response channels pause, from a xorshift generator."""
+    state, stalls = Signal(32, name="random"), Signal(3)
+    with m.If(settings.stalls):
+        mixed = state ^ state[:19].shift_left(13)
+        mixed = mixed ^ mixed.shift_right(17)
+        limits = (settings.request_stall, settings.data_stall, settings.response_stall)
+        mixed = mixed ^ mixed[:27].shift_left(5)
+        m.d.sync += [
+            # It runs from the start, so the cycles do not depend on the script before that.
+            state.eq(Mux(timeline.running, mixed, settings.seed)),
+            stalls.eq(Cat(state[8 * i : 8 * i + 6] < limit for i, limit in enumerate(limits))),
+        ]
+    return stalls
+
+
 class _Half(Elaboratable):
     """What both halves share. ``timeline`` is the sequencer, which says where a launch stands."""
 
@@ -27,7 +43,7 @@ class _Half(Elaboratable):
         side, timeline = self._side, self._timeline
         request = self._bus.aw if side.writes else self._bus.ar
         settings = Fields(m, "settings", SIDE_SETTINGS, side.settings_at, timeline.begin)
-        stalls = self._stalls(m, settings)
+        stalls = random_stalls(m, settings, timeline)
         bursts = Bursts(m, request, timeline.now, 0 if side.writes else settings.latency)
         state = self._serve(m, platform, settings, stalls, bursts)
         rules.check_request(m, self.broken, request, side.port.word_bytes)
@@ -64,21 +80,6 @@ class _Half(Elaboratable):
 
     def _handshakes(self) -> list[Value]:
         raise NotImplementedError
-
-    def _stalls(self, m: Module, settings: Any) -> Value:
-        """Whether the request, data and response channels pause, from a xorshift generator."""
-        state, stalls = Signal(32, name="random"), Signal(3)
-        with m.If(settings.stalls):
-            mixed = state ^ state[:19].shift_left(13)
-            mixed = mixed ^ mixed.shift_right(17)
-            limits = (settings.request_stall, settings.data_stall, settings.response_stall)
-            mixed = mixed ^ mixed[:27].shift_left(5)
-            m.d.sync += [
-                # It runs from the start, so the cycles do not depend on the script before that.
-                state.eq(Mux(self._timeline.running, mixed, settings.seed)),
-                stalls.eq(Cat(state[8 * i : 8 * i + 6] < limit for i, limit in enumerate(limits))),
-            ]
-        return stalls
 
     def _locate(self, m: Module, port: Load | Store, bursts: Bursts) -> Value:
         """Point ``port`` at the present beat's word. Returns its bytes that are in a buffer."""
@@ -179,7 +180,7 @@ class WriteHalf(_Half):
             rules.check_write_beat(m, self.broken, bursts, strobes, last)
             m.d.sync += stored_at.eq(bursts.address)
             with m.If(~strobes.all()):
-                m.d.sync += unstrobed.eq(unstrobed + (bursts.within_beat + 1 - _ones(strobes))[:8])
+                m.d.sync += unstrobed.eq(unstrobed + (bursts.within_beat + 1 - ones(strobes))[:8])
         rules.check_held(m, self.broken, w, Rule.DATA_DROPPED, Rule.DATA_CHANGED)
         rules.require(m, self.broken, ~store.unknown, Rule.UNKNOWN_DATA)
         with m.If(w.valid & platform.unknown(m, w.strb, w.last)):
@@ -193,6 +194,6 @@ class WriteHalf(_Half):
         }
 
 
-def _ones(bits: Value) -> Value:
+def ones(bits: Value) -> Value:
     half = len(bits) // 2
-    return _ones(bits[:half]) + _ones(bits[half:]) if half else bits
+    return ones(bits[:half]) + ones(bits[half:]) if half else bits

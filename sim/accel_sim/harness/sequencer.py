@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
-from ..mailbox import LAUNCH_REPORT, LAUNCH_SETTINGS, Mailbox, Op, Rule
+from ..mailbox import LAUNCH_REPORT, LAUNCH_SETTINGS, SHORT_PATIENCE, Mailbox, Op, Rule
 from . import rules
 from .store import Fields, Load, Store, publish
 
@@ -20,12 +20,14 @@ class Sequencer(Elaboratable):
         """From the memory: data moved in this cycle."""
         self.faulted = Signal()
         """From the memory: a rule was broken in this cycle."""
+        self.hungry = Signal()
+        """From the streams: one can go on only if the host moves its window."""
         self.requesting = Signal()
         """From the kernel: one of its VALIDs is high."""
 
         self.stopped = Signal(init=1)
         self.begin = self.stopped
-        """The first cycle of a launch, in which settings are loaded."""
+        """The first cycle of a launch or after a pause, in which settings are loaded."""
         self.preparing = Signal(init=1)
         """The memory is held in reset."""
         self.kernel_reset = Signal()
@@ -40,7 +42,9 @@ class Sequencer(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus = self._bus
-        settings = Fields(m, "settings", LAUNCH_SETTINGS, Mailbox.SETTINGS_AT, self.begin)
+        settings = Fields(
+            m, "settings", LAUNCH_SETTINGS, SHORT_PATIENCE, Mailbox.SETTINGS_AT, self.begin
+        )
         m.submodules.script = script = Load(64)
         m.submodules.answer = answer = Store(32)
         offset, op, value = script.data[:24], script.data[24:27], script.data[32:]
@@ -64,9 +68,12 @@ class Sequencer(Elaboratable):
         broken, ended, quiet = Signal(range(len(Rule))), Signal(), Signal()
         started, ended_at, waited = Signal(48), Signal(48), Signal(48)
         m.d.sync += self.now.eq(self.now + 1)
-        m.d.sync += waited.eq(Mux(self.moved | self.preparing | script.enable, 0, waited + 1))
-        with m.If(~self.preparing & (waited == settings.watchdog)):
+        m.d.sync += waited.eq(
+            Mux(self.moved | self.preparing | self.begin | script.enable, 0, waited + 1)
+        )
+        with m.If(~self.preparing & ~self.begin & (waited == settings.watchdog) & ~self.hungry):
             m.d.comb += broken.eq(Rule.WATCHDOG)
+        pause = self._pause(m, settings, waited, ended) if self._mailbox.streams else Const(0)
         with m.If(quiet):
             rules.require(m, broken, ~self.requesting, Rule.VALID_IN_RESET)
         outputs = (bus.aw.ready, bus.w.ready, bus.b.valid, bus.ar.ready, bus.r.valid)
@@ -119,6 +126,10 @@ class Sequencer(Elaboratable):
                         finish()
                     with m.Else():
                         go("Decode")
+                with m.Case(Op.RUN):
+                    with m.If(~self.running):
+                        m.d.sync += [started.eq(self.now), self.running.eq(1)]
+                    go("Decode")
                 with m.Default():
                     m.d.comb += ended.eq(1)
                     m.next = "Begin"
@@ -142,7 +153,7 @@ class Sequencer(Elaboratable):
 
         with m.If(halt):
             m.d.sync += [self.stopped.eq(1), self.preparing.eq(1), quiet.eq(0)]
-        m.d.comb += self.report.eq(halt | ((~self.now[:16] & settings.report_mask) == 0))
+        m.d.comb += self.report.eq(halt | pause | ((~self.now[:16] & settings.report_mask) == 0))
         publish(
             m,
             LAUNCH_REPORT,
@@ -153,5 +164,22 @@ class Sequencer(Elaboratable):
             ended=ended_at,
             rule=broken,
             step=step,
+            waited=waited,
+            paused=pause & ~halt,
         )
         return m
+
+    def _pause(self, m: Module, settings: Any, waited: Signal, ended: Signal) -> Value:
+        """Stop the clock, but not the launch, once a hungry stream has brought all to a halt.
+
+        The host's patience holds until data moves. After that a short silence is enough.
+        """
+        pause, stirred = Signal(), Signal()
+        patience = Mux(stirred, SHORT_PATIENCE, settings.patience)
+        with m.If(self.stopped):
+            m.d.sync += [self.stopped.eq(0), stirred.eq(self.moved)]
+        with m.Elif(self.running):
+            m.d.comb += pause.eq(self.hungry & ~self.moved & (waited >= patience))
+            m.d.comb += ended.eq(settings.abandon)
+            m.d.sync += [self.stopped.eq(pause), stirred.eq(stirred | self.moved)]
+        return pause

@@ -5,6 +5,7 @@ from typing import Any
 
 from amaranth import Cat, ClockDomain, Const, Elaboratable, Fragment, Module, ResetInserter, Signal
 
+from accel_hdl import axi
 from accel_hdl.interface import Interface
 from accel_hdl.verilog import VerilogKernel, to_rtlil
 
@@ -13,6 +14,7 @@ from .memory import ReadHalf, WriteHalf
 from .probe import Probe
 from .sequencer import Sequencer
 from .store import VerilogPlatform
+from .streams import PinWatcher, StreamPartner
 
 
 class Harness(Elaboratable):
@@ -34,17 +36,31 @@ class Harness(Elaboratable):
         mailbox, reset = Mailbox(self._interface), Signal(name="kernel_reset")
         m.submodules.kernel = kernel = self._make_kernel(reset)
         interrupt = kernel.interrupt if self._interface.interrupt else Const(0)
-        m.submodules.host = host = Sequencer(mailbox, kernel.s_axi_control, interrupt)
+        control = getattr(kernel, "s_axi_control", None) or axi.lite_signature().flip().create()
+        m.submodules.host = host = Sequencer(mailbox, control, interrupt)
         halves, valids = [], []
         for side in mailbox.sides:
             bus = getattr(kernel, side.port.name)
             halves.append((WriteHalf if side.writes else ReadHalf)(side, bus, host))
             m.submodules[side.name] = ResetInserter(host.preparing)(halves[-1])
             valids += [bus.aw.valid, bus.w.valid] if side.writes else [bus.ar.valid]
+        streams = [
+            StreamPartner(side, getattr(kernel, side.name), host) for side in mailbox.streams
+        ]
+        pins = [PinWatcher(side, getattr(kernel, side.pin.name), host) for side in mailbox.pins]
+        names = [side.name for side in mailbox.streams] + [
+            f"pin_{s.pin.name}" for s in mailbox.pins
+        ]
+        for name, part in zip(names, [*streams, *pins], strict=True):
+            m.submodules[name] = ResetInserter(host.preparing)(part)
+        valids += [getattr(kernel, side.name).t.valid for side in mailbox.streams if side.writes]
+        # A free-running kernel never says that it is done, so the host must look at each silence.
+        hungry = Cat(self._interface.free_running, *(each.hungry for each in streams))
         m.d.comb += [
+            host.hungry.eq(hungry.any()),
             reset.eq(host.kernel_reset),
-            host.moved.eq(Cat(half.moved for half in halves).any()),
-            host.faulted.eq(Cat(half.broken.any() for half in halves).any()),
+            host.moved.eq(Cat(each.moved for each in (*halves, *streams, *pins)).any()),
+            host.faulted.eq(Cat(each.broken.any() for each in (*halves, *streams)).any()),
             host.requesting.eq(Cat(valids).any()),
             self.stopped.eq(host.stopped),
         ]
