@@ -11,7 +11,7 @@ from skimage import data, transform
 import accel
 
 from .measure import Row, duration, median_time, speedup
-from .peers import plain_numpy
+from .peers import plain_numpy as plain
 from .peers.stock import Stock
 
 OPENVX = "org.khronos.openvx."
@@ -19,15 +19,18 @@ OPENVX = "org.khronos.openvx."
 
 class Workload(NamedTuple):
     kernel: str
-    label: str
     arguments: tuple[Any, ...]
     work: int
-    unit: str
-    target: float | None
-    """Units a clock."""
+    target: float
+    """Units of work a clock."""
     plain: Callable[..., Any] | None = None
-    """The same result in plain numpy or scipy."""
+    """The same result in plain numpy."""
     lanes: int | None = None
+
+    def __str__(self) -> str:
+        shown = ["x".join(map(str, a.shape)) if hasattr(a, "shape") else a for a in self.arguments]
+        lanes = f" with {self.lanes} lanes" if self.lanes else ""
+        return f"{self.kernel}({', '.join(map(str, shown))}){lanes}"
 
 
 @cache
@@ -36,137 +39,112 @@ def photograph(height: int = 1080, width: int = 1920) -> Any:
     return resized.astype(np.uint8)
 
 
-def _edges() -> Iterator[Workload]:
-    for label, image in (("1080p", photograph()), ("513 wide", photograph(1080, 513))):
-        x, y = plain_numpy.sobel(image)
-        planes = plain_numpy.magnitude(x, y), plain_numpy.phase(x, y)
-        for name, arguments, target, plain, lanes in (
-            ("sobel3x3.u8", (image,), 14, plain_numpy.sobel, None),
-            ("magnitude.u16", (x, y), 14, plain_numpy.magnitude, None),
-            ("phase.u8", (x, y), 3.5, plain_numpy.phase, None),
-            ("oriented.nonmaxsuppression.u16", (*planes, 40, 90), 14, plain_numpy.suppress, None),
-            ("canny.u8", (image, 40, 90), 14, plain_numpy.canny, None),
-            ("canny.u8", (image, 40, 90), 56, None, 64),
-        ):
-            plain = plain if label == "1080p" else None
-            yield Workload(
-                f"pocl.{name}", label, arguments, image.size, "pixels", target, plain, lanes
-            )
+def _pixels(zoom: int) -> Iterator[Workload]:
+    for image in (photograph(1080 * zoom, 1920 * zoom), photograph(1080 * zoom, 513 * zoom)):
+        x, y = plain.sobel(image)
+        planes = plain.magnitude(x, y), plain.phase(x, y), 40, 90
+        yield Workload("pocl.sobel3x3.u8", (image,), x.size, 14, plain.sobel)
+        yield Workload("pocl.magnitude.u16", (x, y), x.size, 14, plain.magnitude)
+        yield Workload("pocl.phase.u8", (x, y), x.size, 3.5, plain.phase)
+        yield Workload("pocl.oriented.nonmaxsuppression.u16", planes, x.size, 14, plain.suppress)
+        yield Workload("pocl.canny.u8", (image, 40, 90), x.size, 14, plain.canny)
+        yield Workload("pocl.canny.u8", (image, 40, 90), x.size, 56, lanes=64)
 
 
-def _openvx() -> Iterator[Workload]:
-    image = photograph()
-    for kind, plain in (("nn", plain_numpy.nearest), ("bl", plain_numpy.bilinear)):
-        for label, source, size in (
-            ("1080p to 720p", image, (720, 1280)),
-            ("1080p to a quarter", image, (270, 480)),
-            ("RGB enlarged", data.chelsea(), (480, 640)),
-        ):
-            work = size[0] * size[1] * np.atleast_3d(source).shape[2]
-            name = f"{OPENVX}scale_image.{kind}.u8"
-            yield Workload(name, label, (source, *size), work, "outputs", 4, plain)
+def _outputs(zoom: int) -> Iterator[Workload]:
+    image = photograph(1080 * zoom, 1920 * zoom)
+    for kind, peer in (("nn", plain.nearest), ("bl", plain.bilinear)):
+        for source, *size in ((image, 720, 1280), (image, 270, 480), (data.chelsea(), 480, 640)):
+            height, width = (zoom * each for each in size)
+            work = height * width * np.atleast_3d(source).shape[2]
+            yield Workload(f"{OPENVX}scale_image.{kind}.u8", (source, height, width), work, 4, peer)
     name = f"{OPENVX}tensor_convert_depth.wrap.u8.f32"
-    yield Workload(name, "1080p", (image, 255, 3), image.size, "outputs", 4, plain_numpy.convert)
-    name = f"{OPENVX}minmaxloc.r1.u8"
-    yield Workload(name, "1080p", (image,), image.size, "bytes", 57.6, plain_numpy.minmaxloc)
+    yield Workload(name, (image, 255, 3), image.size, 4, plain.convert)
 
 
-def _votes_and_layers() -> Iterator[Workload]:
-    random = np.random.default_rng(0)
+def _bytes(zoom: int) -> Iterator[Workload]:
+    image, target = photograph(1080 * zoom, 1920 * zoom), 0.9 * 64
+    yield Workload(f"{OPENVX}minmaxloc.r1.u8", (image,), image.size, target, plain.minmaxloc)
     for bits in (32, 8):
-        inputs = tuple(random.integers(0, 3, (5, 1 << 20), f"uint{bits}"))
-        work = inputs[0].nbytes
-        yield Workload(
-            f"pocl.vote.u{bits}", "5 inputs", inputs, work, "bytes", 57.6, plain_numpy.vote
-        )
+        inputs = tuple(np.random.default_rng(0).integers(0, 3, (5, zoom << 20), f"uint{bits}"))
+        yield Workload(f"pocl.vote.u{bits}", inputs, inputs[0].nbytes, target, plain.vote)
 
-    def int8(*shape: int) -> Any:
-        return random.integers(-128, 128, shape, np.int8)
 
-    arguments = (int8(16, 58, 58), int8(32, 16, 3, 3), 100, 3, 12)
-    name, work = "pocl.dnn.conv2d.relu.i8", 56 * 56 * arguments[1].size
-    yield Workload(
-        name, "56x56x16 to 32", arguments, work, "multiply-adds", 32, plain_numpy.conv_i8
-    )
-    arguments = (int8(1024), int8(1000, 1024), 100, 3, 13)
-    name, work = "pocl.dnn.dense.relu.i8", arguments[1].size
-    yield Workload(name, "1024 to 1000", arguments, work, "multiply-adds", 32, plain_numpy.dense)
-    for side, window in ((224, 2), (113, 3)):
+def _int8(*shape: int) -> Any:
+    return np.random.default_rng(0).integers(-128, 128, shape, np.int8)
+
+
+def _normal(dtype: str, *shape: int) -> Any:
+    return np.random.default_rng(0).normal(size=shape).astype(dtype)
+
+
+def _window_elements(zoom: int) -> Iterator[Workload]:
+    for side, window in ((224 * zoom, 2), (112 * zoom + 1, 3)):
         work = 32 * (window * ((side - window) // 2 + 1)) ** 2
-        label, arguments = f"{window}x{window} by 2 on {side}", (int8(32, side, side), window, 2)
-        yield Workload("pocl.maxpool.i8", label, arguments, work, "elements", 32, plain_numpy.pool)
+        yield Workload("pocl.maxpool.i8", (_int8(32, side, side), window, 2), work, 32, plain.pool)
 
 
-def _floats() -> Iterator[Workload]:
-    random = np.random.default_rng(0)
-    for name, dtype in (
-        ("local.f32", "f4"),
-        ("tensor.f16f16f32", "f2"),
-        ("scale.tensor.f16f16f32", "f2"),
+def _multiply_adds(zoom: int) -> Iterator[Workload]:
+    side, weights = 56 * zoom, _int8(32, 16, 3, 3)
+    arguments = (_int8(16, side + 2, side + 2), weights, 100, 3, 12)
+    yield Workload("pocl.dnn.conv2d.relu.i8", arguments, side**2 * weights.size, 32, plain.conv_i8)
+    weights = _int8(1000 * zoom, 1024 * zoom)
+    arguments = (weights[0], weights, 100, 3, 13)
+    yield Workload("pocl.dnn.dense.relu.i8", arguments, weights.size, 32, plain.dense)
+    for name in ("local.f32", "tensor.f16f16f32", "scale.tensor.f16f16f32"):
+        for excess, target in (((0, 0, 0), 32), ((1, 3, -1), 24)):
+            (m, n, k), dtype = np.add(128 * zoom, excess), "f2" if "f16" in name else "f4"
+            arguments = _normal(dtype, m, k), _normal(dtype, k, n)
+            arguments += (_normal("f4", m, n), 0.5, 2) if "scale" in name else ()
+            yield Workload(f"pocl.sgemm.{name}", arguments, m * n * k, target, plain.sgemm)
+    weights = _normal("f4", 16, 8, 3, 3)
+    arguments = (_normal("f4", 1, 8, side, side), weights, 1, 1)
+    yield Workload("pocl.dnn.conv2d.nchw.f32", arguments, side**2 * weights.size, 16, plain.conv)
+
+
+def _absolute_differences(zoom: int) -> Iterator[Workload]:
+    image = photograph(240 * zoom, 320 * zoom)
+    for descriptor, candidates in (
+        ((0, 0, 0, 0), 5 * 5),
+        ((2, 2, 1, 0), 5 * 5 + 16),
+        ((1, 1, 0, 1), 9 * 9 + 8),
+        ((0, 2, 0, 5), 33 * 25 + 16),
     ):
-        for (m, n, k), target in (((128, 128, 128), 32), ((129, 131, 127), 24)):
-            arguments = tuple(random.normal(size=shape).astype(dtype) for shape in ((m, k), (k, n)))
-            if name.startswith("scale"):
-                arguments += (np.ones((m, n), np.float32), 0.5, 2)
-            label, work = f"{m}x{n}x{k}", m * n * k
-            yield Workload(
-                f"pocl.sgemm.{name}",
-                label,
-                arguments,
-                work,
-                "multiply-adds",
-                target,
-                plain_numpy.sgemm,
-            )
-    input, weights = (random.normal(size=s).astype("f4") for s in ((1, 8, 56, 56), (16, 8, 3, 3)))
-    name, work = "pocl.dnn.conv2d.nchw.f32", 56 * 56 * weights.size
-    yield Workload(
-        name, "56x56x8 to 16", (input, weights, 1, 1), work, "multiply-adds", 16, plain_numpy.conv
-    )
+        arguments = (descriptor, image, np.roll(image, (1, -2), (0, 1)))
+        yield Workload("block_motion_estimate_intel", arguments, image.size * candidates, 64)
 
 
-def _motion() -> Iterator[Workload]:
-    image = photograph(240, 320)
-    moved = np.roll(image, (1, -2), (0, 1))
-    for label, descriptor, candidates in (
-        ("16x16, radius 2", (0, 0, 0, 0), 25),
-        ("4x4, radius 2, quarter pixel, Haar", (2, 2, 1, 0), 25 + 16),
-        ("8x8, radius 4, half pixel", (1, 1, 0, 1), 81 + 8),
-        ("16x16, radius 16x12, quarter pixel", (0, 2, 0, 5), 33 * 25 + 16),
-    ):
-        work = image.size * candidates
-        name, arguments = "block_motion_estimate_intel", (descriptor, image, moved)
-        yield Workload(name, label, arguments, work, "differences", 64)
-
-
-def workloads() -> Iterator[Workload]:
-    for family in (_edges, _openvx, _votes_and_layers, _floats, _motion):
-        yield from family()
+def workloads(zoom: int = 1) -> Iterator[tuple[Workload, str]]:
+    """Each with its unit of work. ``zoom`` multiplies the sides."""
+    units = (_pixels, _outputs, _bytes, _window_elements, _multiply_adds, _absolute_differences)
+    for family in units:
+        yield from ((each, family.__name__.replace("_", " ").strip()) for each in family(zoom))
 
 
 def catalogue(folder: Path) -> Iterator[Row]:
     with accel.open("verilator", check=True) as device:
-        for each in workloads():
+        for each, unit in workloads():
             constants = {"lanes": each.lanes} if each.lanes else {}
             event = device.kernel(each.kernel, **constants).measure(*each.arguments).event
             cycles = event.cycles or 0
-            subject = f"{each.kernel} {each.label}" + f" with {each.lanes} lanes" * bool(each.lanes)
             speed = f"{cycles:,} cycles at {cycles / event.simulator_seconds / 1e3:,.0f} k/s"
-            yield Row(f"{subject}, {each.unit} a clock", speed, "", each.work / cycles, each.target)
+            yield Row(f"{each}, {unit} a clock", speed, "", each.work / cycles, each.target)
 
 
 def catalogue_numpy(folder: Path) -> Iterator[Row]:
+    """The target is for large input: checking a call's arguments costs tens of microseconds."""
     with accel.open("numpy") as device:
-        for each in workloads():
-            if each.plain is None:
-                continue
-            runs = [partial(f, *each.arguments) for f in (device.kernel(each.kernel), each.plain)]
-            results = [each if type(each) is tuple else (each,) for each in (run() for run in runs)]
-            for got, wanted in zip(*results, strict=True):
-                np.testing.assert_allclose(got, wanted, atol=1e-3)
-            ours, peer = (median_time(run, 0.3) for run in runs)
-            measure = f"{each.kernel} {each.label}, numpy device's time over plain numpy's"
-            yield Row(measure, duration(ours), duration(peer), ours / peer, at_most=1.2)
+        for zoom, target in ((1, None), (4, 1.2)):
+            for each, _ in workloads(zoom):
+                if each.plain is None:
+                    continue
+                runs = [partial(f, *each.arguments) for f in (device.kernel(each.kernel), each.plain)]
+                results = [r if type(r) is tuple else (r,) for r in (run() for run in runs)]
+                for got, wanted in zip(*results, strict=True):
+                    assert np.array_equal(got, wanted) or np.allclose(got, wanted, atol=1e-3), each
+                ours, peer = (median_time(run, 0.1) for run in runs)
+                measure = f"{each}, numpy device over plain numpy"
+                yield Row(measure, duration(ours), duration(peer), ours / peer, at_most=target)
 
 
 def canny_against_stock(folder: Path) -> Iterator[Row]:

@@ -38,7 +38,8 @@ def taps(planes: Array, window: Pair, stride: Pair, dilation: Pair = (1, 1)) -> 
     return np.moveaxis(spaced, (-2, -1), (-4, -3))
 
 
-def _ordered(patches: Array, weights: Array, inside: Array) -> Array:
+def _ordered(patches: Array, weights: Array, where: Callable[[], Array]) -> Array:
+    inside = where()
     total = np.zeros((len(patches), *weights.shape[:2], *inside.shape[2:]), np.float32)
     for c, r, s in itertools.product(*map(range, weights.shape[2:])):
         terms = weights[:, :, c, r, s, None, None] * patches[:, :, None, c, r, s]
@@ -46,9 +47,12 @@ def _ordered(patches: Array, weights: Array, inside: Array) -> Array:
     return total
 
 
-def _blas(patches: Array, weights: Array, inside: Array) -> Array:
+def _blas(patches: Array, weights: Array, where: Callable[[], Array]) -> Array:
     rows = weights.reshape(*weights.shape[:2], -1)
-    return np.stack([rows @ image.reshape(len(rows), rows.shape[2], -1) for image in patches])
+    total = np.empty((len(patches), *rows.shape[:2], patches[0, 0, 0, 0, 0].size), np.float32)
+    for image, result in zip(patches, total, strict=True):
+        np.matmul(rows, image.reshape(len(rows), rows.shape[2], -1), out=result)
+    return total
 
 
 @np.errstate(all="ignore")
@@ -67,7 +71,7 @@ def _reference(
     total = sums(
         patches(input.reshape(len(input), groups, -1, *input.shape[2:])),
         weights.reshape(groups, -1, *weights.shape[1:]),
-        patches(np.ones(input.shape[2:], bool)),
+        lambda: patches(np.ones(input.shape[2:], bool)),
     ).reshape(output.shape)
     total *= alpha
     if beta != 0:

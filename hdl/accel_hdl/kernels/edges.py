@@ -26,7 +26,6 @@ _THRESHOLDS = [
     for name in ("threshold_lower", "threshold_upper")
 ]
 CONSTANTS = [pocl.lanes(16), Constant("max_width", 8192, range(1, 2**16 + 1))]
-_DIRECTIONS = (np.searchsorted(DIRECTION_STARTS, np.arange(256) % 128, "right") % 4).astype("u1")
 
 
 def _draw(random: np.random.Generator, length: int, max_width: int) -> dict[str, int]:
@@ -74,10 +73,12 @@ def suppress_reference(
     magnitude: Array, phase: Array, threshold_lower: int, threshold_upper: int
 ) -> Array:
     (height, width), padded = magnitude.shape, np.pad(magnitude, 1, "edge")
-    directions, survives = _DIRECTIONS[phase], magnitude > threshold_lower
+    survives = magnitude > threshold_lower
     for direction, (dy, dx) in enumerate(NEIGHBOURS):
+        start, stop = DIRECTION_STARTS[direction - 1], DIRECTION_STARTS[direction]
+        elsewhere = (phase - start) & 127 >= (stop - start) % 128
         ahead, behind = (padded[1 + s * dy :, 1 + s * dx :][:height, :width] for s in (1, -1))
-        survives &= (directions != direction) | (magnitude >= np.maximum(ahead, behind))
+        survives &= elsewhere | (magnitude >= np.maximum(ahead, behind))
     levels = (magnitude > threshold_upper) * np.uint8(STRONG - WEAK) + np.uint8(WEAK)
     return levels * survives
 

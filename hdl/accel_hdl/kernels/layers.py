@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -74,9 +75,14 @@ def draw_window(random: np.random.Generator, length: int, lanes: int, most: int)
 
 def _product(a: Array, b: Array) -> Array:
     """Of int8 matrices, wrapped to int32. BLAS is exact while every sum fits the significand."""
-    if a.shape[1] <= 2**24 // 128**2:
-        return (a.astype(np.float32) @ b.astype(np.float32)).astype(np.int32)
-    return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64).astype(np.int32)
+    step = 2**24 // 128**2
+    parts = (
+        (a[:, k : k + step].astype(np.float32) @ b[k : k + step].astype(np.float32)).astype(
+            np.int32
+        )
+        for k in range(0, len(b), step)
+    )
+    return reduce(np.add, parts)
 
 
 def _requantised(total: Array, scale: Any, shift: Any, offset: int) -> Array:
@@ -213,7 +219,10 @@ def _dense_reference(
     zero_point: int,
     output_minus: int,
 ) -> Array:
-    total = np.einsum("ij,j->i", weights, input.astype(np.int32), dtype=np.int32) + bias
+    # A block of rows at a time, so that their copy as floats stays in the cache.
+    rows = 2**17 // min(input.size, 1024)
+    blocks = [_product(weights[at : at + rows], input) for at in range(0, len(weights), rows)]
+    total = np.concatenate(blocks) + bias
     return _requantised(total, scale, shift, zero_point - output_minus)
 
 

@@ -18,6 +18,8 @@ from ..parts.pipeline import Steps, stage, together, tree
 from ..streams import beat_of, fork
 from . import pocl
 
+_BLOCK = 1 << 15
+
 
 @np.errstate(all="ignore")
 def _convert_reference(input: Array, norm: Any, offset: Any) -> Array:
@@ -65,7 +67,11 @@ def convert_depth(m: Module, input: Any, output: Any, norm: Any, offset: Any) ->
 
 
 def _extremes_reference(input: Array, height: int, width: int) -> tuple[Any, ...]:
-    places = int(input.argmin()), int(input.argmax())
+    # argmin copies an array that is read-only, so it gets only the block that holds the answer.
+    flat, starts = input.reshape(-1), np.arange(0, input.size, _BLOCK)
+    low = starts[np.minimum.reduceat(flat, starts).argmin()]
+    high = starts[np.maximum.reduceat(flat, starts).argmax()]
+    places = int(low + flat[low:][:_BLOCK].argmin()), int(high + flat[high:][:_BLOCK].argmax())
     locations = ([place % width, place // width % height] for place in places)
     return *(input.flat[place] for place in places), *locations
 

@@ -118,6 +118,11 @@ def _between(m: Module, index: Any, scale: Any, size: Any) -> Steps:
     return (yield Mux(later < size, later, size - 1)[:SIDE_BITS], weight)
 
 
+def _axis(given: dict[str, Any], side: str) -> tuple[Any, Any]:
+    """The scale, and the input's size."""
+    return given[f"{side}_scale"], given[f"input_{side}"][:SIDE_BITS]
+
+
 def _flags(at: Loops) -> dict[str, Any]:
     return {"keep": at.keep("x"), "ends_row": at.last["x"], "last": at.final}
 
@@ -177,27 +182,18 @@ def _saturated(column: Any) -> Any:
     **_options(Constraint("channels <= bus_width // 8", "a pixel must fit a word of the bus")),
 )
 def nearest(
-    m: Module,
-    input: Any,
-    output: Any,
-    width_scale: Any,
-    height_scale: Any,
-    input_width: Any,
-    input_height: Any,
-    width: Any,
-    height: Any,
-    channels: Any,
+    m: Module, input: Any, output: Any, width: Any, height: Any, channels: Any, **given: Any
 ) -> None:
     """Resize an image, taking the nearest pixel."""
     setup, lanes = Setup(m), beat_of(output).lanes
     channels = channels[: beat_of(input.data).lanes.bit_length()]
-    length = setup.product(input_width, channels)[: SIDE_BITS + len(channels)]
+    length = setup.product(given["input_width"], channels)[: SIDE_BITS + len(channels)]
     output_length = setup.product(width, channels)
     rows = Loops(m, "rows", setup.done, y=height)
     y = rows.linear(y=1)
 
     def request(m: Module, _: Any) -> Steps:
-        row = yield from _nearest(m, y, height_scale, input_height)
+        row = yield from _nearest(m, y, *_axis(given, "height"))
         return {"start": (yield row * length), "count": length}
 
     stage(m, "request", request, [rows], input.request)
@@ -205,7 +201,7 @@ def nearest(
     counters, flags = _interleaved(m, at, channels, lanes), _flags(at)
 
     def place(m: Module, x: Any, z: Any) -> Steps:
-        column, z = yield from together(_nearest(m, x, width_scale, input_width), z)
+        column, z = yield from together(_nearest(m, x, *_axis(given, "width")), z)
         return column * channels + z
 
     def locate(m: Module, _: Any) -> Steps:
@@ -259,25 +255,19 @@ def _blend(p: Any, lane: int) -> Steps:
     **_options(),
 )
 def bilinear(
-    m: Module,
-    input: Any,
-    output: Any,
-    width_scale: Any,
-    height_scale: Any,
-    input_width: Any,
-    input_height: Any,
-    width: Any,
-    height: Any,
-    channels: Any,
+    m: Module, input: Any, output: Any, width: Any, height: Any, channels: Any, **given: Any
 ) -> None:
     """Resize an image, interpolating between four pixels."""
-    setup, lanes, length = Setup(m), beat_of(output).lanes, input_width[:SIDE_BITS]
-    plane, chunk = setup.product(length, input_height), _CHUNK_BEATS * beat_of(input.data).lanes
+    setup, lanes, length = Setup(m), beat_of(output).lanes, given["input_width"][:SIDE_BITS]
+    plane, chunk = (
+        setup.product(length, given["input_height"]),
+        _CHUNK_BEATS * beat_of(input.data).lanes,
+    )
     reads = Loops(m, "reads", setup.done, z=channels, y=height, x=(length, chunk), row=2)
     read_y, run = reads.linear(y=1), (reads.linear(z=plane, x=chunk), reads.count("x"))
 
     def request(m: Module, _: Any) -> Steps:
-        rows = _between(m, read_y, height_scale, input_height)
+        rows = _between(m, read_y, *_axis(given, "height"))
         (later, _), upper, carried = yield from together(rows, ~reads.last["row"], run)
         row, carried = yield (later - (upper & later.any()))[:SIDE_BITS], carried
         offset, (start, count) = yield row * length, carried
@@ -288,8 +278,8 @@ def bilinear(
     x, y, flags = at.linear(x=lanes), at.linear(y=1), _flags(at)
 
     def locate(m: Module, _: Any) -> Steps:
-        columns = [_between(m, x | lane, width_scale, length) for lane in range(lanes)]
-        row = _between(m, y, height_scale, input_height)
+        columns = [_between(m, x | lane, *_axis(given, "width")) for lane in range(lanes)]
+        row = _between(m, y, *_axis(given, "height"))
         *columns, (_, down), carried = yield from together(*columns, row, list(flags.values()))
         places, across = map(list, zip(*columns, strict=True))
         return {"places": places, "across": across, "down": down} | dict(
