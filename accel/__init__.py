@@ -14,6 +14,9 @@ from .kernel import ComputeUnit, Kernel
 from .memory import OutOfDeviceMemory
 from .pipe import Pipe
 from .platform import Platform, devices, open
+from .profiling.launch import profile
+from .profiling.report import KernelProfile
+from .profiling.tracing import trace
 from .program import Program
 from .queue import Queue
 
@@ -31,6 +34,7 @@ __all__ = [
     "Fault",
     "Image2D",
     "Kernel",
+    "KernelProfile",
     "MemoryModel",
     "MotionEstimation",
     "OutOfDeviceMemory",
@@ -41,5 +45,7 @@ __all__ = [
     "UserEvent",
     "devices",
     "open",
+    "profile",
+    "trace",
     "wait_for_all",
 ]

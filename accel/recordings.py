@@ -1,10 +1,12 @@
-"""Names for the waveform and coverage files of a device's simulators."""
+"""What a device's simulators record, and the names of their files."""
 
 import itertools
 import os
 from pathlib import Path
 
 from accel_sim.simulators import BuildOptions, Recordings
+
+from .profiling import tracing
 
 
 class Recorder:
@@ -16,6 +18,7 @@ class Recorder:
             # Simulators carry on in silence when they cannot open the file.
             if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
                 raise ValueError(f"cannot write {path}: no such folder, or no permission")
+        tracing.trace_if_asked()
         self._numbers = itertools.count(1)
         self.probe = False
         """Whether kernels that are loaded from now on get the probe."""
@@ -23,7 +26,8 @@ class Recorder:
     def build_options(self, optimization: str) -> BuildOptions:
         waves, coverage = self._paths
         suffix = waves.suffix.lower() if waves else None
-        return BuildOptions(suffix, bool(coverage), optimization, self.probe)
+        probe = self.probe or tracing.is_tracing()
+        return BuildOptions(suffix, bool(coverage), optimization, probe)
 
     def __call__(self, kernel: str) -> Recordings:
         number = next(self._numbers)

@@ -8,7 +8,7 @@ import typer
 from accel_sim.errors import DeviceError
 
 from ..tracebacks import describe_exception, users_frames
-from . import icd, listing, new, run, setup, verify
+from . import icd, listing, new, profile, run, setup, sweep, verify
 
 app = typer.Typer(
     help="Run FPGA kernels on simulated hardware.",
@@ -23,10 +23,13 @@ for command in (
     run.run,
     new.new,
     verify.verify,
+    profile.profile,
+    sweep.sweep,
     icd.icd,
 ):
     # Negative numbers are scalar arguments, not options.
-    app.command(context_settings={"ignore_unknown_options": command is run.run})(command)
+    takes_inputs = "inputs" in command.__annotations__
+    app.command(context_settings={"ignore_unknown_options": takes_inputs})(command)
 
 
 def main() -> None:

@@ -12,12 +12,21 @@ import typer
 from accel_hdl import catalogue
 from accel_sim.progress import Activity
 
-from .. import platform
+from ..jobs import Jobs, open_jobs
+from ..jobs.devices import choose_simulator
 from ..verify import report, suite
 from ..verify.coverage import KINDS, PARTS, Coverage
-from ..verify.run import Outcome, minimize
+from ..verify.run import Outcome
 from ..verify.session import Subject
 from .options import DeviceOption, SetOption, constants_from, print_table
+
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, show_default="all cores", help="Side by side.")
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on Dask: tcp://HOST:PORT, or a scheduler's .json."),
+]
 
 
 def verify(
@@ -33,10 +42,8 @@ def verify(
         int, typer.Option(min=0, help="At least so many for each bus width.")
     ] = suite.DEFAULT_CASES,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same cases.")] = 0,
-    jobs: Annotated[
-        int | None,
-        typer.Option("--jobs", "-j", min=1, show_default="all cores", help="Side by side."),
-    ] = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
     coverage: Annotated[
         bool, typer.Option("--coverage", help="Report line and toggle coverage.")
     ] = False,
@@ -53,25 +60,23 @@ def verify(
     if replay:
         _replay(sources[0], replay, device, constants_from(settings))
         return
-    with platform.open(device) as opened:
-        if not opened.info.simulates:
-            raise ValueError("the numpy device is the reference; verify needs a simulator")
-    if coverage and opened.name != "verilator":
-        raise ValueError(f"--coverage needs the verilator device, not {opened.name}")
-    chosen = suite.subjects(sources, constants_from(settings), opened.name)
-
     outcomes: list[Outcome] = []
     began, launches = time.perf_counter(), itertools.count(1)
-    with Activity("Verifying").show() as activity:
+    with open_jobs(scheduler, jobs) as pool, Activity("Verifying").show() as activity:
+        simulator = choose_simulator(pool, device, "verify")
+        if coverage and simulator != "verilator":
+            raise ValueError(f"--coverage needs the verilator device, not {simulator}")
+        chosen = suite.subjects(sources, constants_from(settings), simulator)
 
         def advance() -> None:
             activity.show(len(outcomes) / len(chosen), f"{next(launches)} cases")
 
         for outcome in suite.verify_all(
-            chosen, count=cases, seed=seed, coverage=coverage, jobs=jobs, advance=advance
+            chosen, count=cases, seed=seed, coverage=coverage, jobs=pool, advance=advance
         ):
-            _print_outcome(outcome, outcomes, failures)
+            _print_outcome(outcome, outcomes, failures, pool)
             outcomes.append(outcome)
+            activity.show(len(outcomes) / len(chosen))
     if coverage:
         _print_coverage(outcomes)
     if junit:
@@ -83,7 +88,7 @@ def verify(
     raise typer.Exit(bool(failed))
 
 
-def _print_outcome(outcome: Outcome, earlier: Sequence[Outcome], folder: Path) -> None:
+def _print_outcome(outcome: Outcome, earlier: Sequence[Outcome], folder: Path, jobs: Jobs) -> None:
     subject, fault = outcome.subject, outcome.fault
     print(
         f"{'ok  ' if outcome.ok else 'FAIL'} {subject.label}: {outcome.passed} cases passed",
@@ -97,8 +102,7 @@ def _print_outcome(outcome: Outcome, earlier: Sequence[Outcome], folder: Path) -
         print(f"     {fault}")
     elif fault:
         with Activity(f"Shrinking the failure of {subject.label}").show():
-            minimize(outcome)
-            text = report.save_failure(outcome, folder)
+            text = report.save_failure(outcome, folder, jobs)
         print(textwrap.indent(text, "     "), flush=True)
 
 

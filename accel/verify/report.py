@@ -1,18 +1,22 @@
 """What verification leaves behind: a failing case to read and to replay, and JUnit XML."""
 
 import shlex
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from accel_hdl.interface import Interface
+from accel_sim.errors import Fault
 
 from .. import files
+from ..jobs import Jobs
 from .cases import Case
-from .run import Outcome
+from .run import Outcome, minimize
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,18 @@ def waves_beside(case_file: Path, device: str) -> Path:
     return case_file.with_suffix(".vcd" if device == "amaranth" else ".fst")
 
 
-def save_failure(outcome: Outcome, folder: Path) -> str:
-    """Write the case and its waveform, and return the report."""
+def _shrink_and_record(outcome: Outcome) -> tuple[Fault | None, Sequence[Case], bytes]:
+    """The smallest failure and its waveform, made where the simulators are."""
+    minimize(outcome)
+    with tempfile.TemporaryDirectory() as scratch:
+        waves = waves_beside(Path(scratch, "waves"), outcome.subject.device)
+        outcome.subject.replay(outcome.launches, waves=waves)
+        return outcome.fault, outcome.launches, waves.read_bytes()
+
+
+def save_failure(outcome: Outcome, folder: Path, jobs: Jobs) -> str:
+    """Shrink the case, write it and its waveform, and return the report."""
+    outcome.fault, outcome.launches, recorded = jobs.run(partial(_shrink_and_record, outcome))
     subject = outcome.subject
     interface = subject.design.interface
     folder.mkdir(parents=True, exist_ok=True)
@@ -57,7 +71,8 @@ def save_failure(outcome: Outcome, folder: Path) -> str:
         file.write(
             msgspec.json.encode(Replay(subject.device, interface.constants, outcome.launches))
         )
-    subject.replay(outcome.launches, waves=waves)
+    with files.replacing(waves) as file:
+        file.write(recorded)
     lines = [str(outcome.fault)]
     count = len(outcome.launches)
     lines.append(

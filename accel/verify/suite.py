@@ -1,14 +1,17 @@
 """Verifying many kernels and bus widths, side by side."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 from accel_hdl import catalogue
 from accel_hdl.definition import BUS_WIDTH, Definition
 from accel_sim import oracle
 from accel_sim.errors import DeviceError
 
+from ..jobs import Jobs
 from .run import Outcome, verify
 from .session import Subject
 
@@ -47,23 +50,25 @@ def verify_all(
     count: int = DEFAULT_CASES,
     seed: int = 0,
     coverage: bool = False,
-    jobs: int | None = None,
+    jobs: Jobs | None = None,
     advance: Callable[[], None] = lambda: None,
 ) -> Iterator[Outcome]:
-    """Threads are enough, since the work is in compilers and simulators."""
-    stopping = False
+    """In order, by default on all cores. Local jobs call ``advance`` after each case."""
+    with contextlib.nullcontext(jobs) if jobs else Jobs() as pool:
 
-    def step() -> None:
-        if stopping:
-            raise DeviceError("verification was stopped")
-        advance()
+        def step() -> None:
+            if pool.closed.is_set():
+                raise DeviceError("verification was stopped")
+            advance()
 
-    pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
-    try:
-        yield from pool.map(
-            lambda each: verify(each, count=count, seed=seed, coverage=coverage, advance=step),
-            chosen,
-        )
-    finally:
-        stopping = True
-        pool.shutdown(wait=False, cancel_futures=True)
+        job = partial(_verify, count=count, seed=seed, coverage=coverage)
+        job = partial(job, advance=step) if pool.is_local else job
+        results = pool.in_order(partial(job, subject) for subject in chosen)
+        for subject, findings in zip(chosen, results, strict=True):
+            yield Outcome(subject, **findings)
+
+
+def _verify(subject: Subject, **options: Any) -> dict[str, Any]:
+    """All of the outcome but its subject, which need not travel back."""
+    outcome = verify(subject, **options)
+    return {name: value for name, value in vars(outcome).items() if name != "subject"}

@@ -1,5 +1,6 @@
 """The host's side of the probe: where its records lie, and a driver that reads them."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,10 +56,23 @@ class BusRecord:
     def total(self, name: str) -> int:
         return int(self.samples[name][-1])
 
+    @property
+    def name(self) -> str:
+        return f"{self.port.name} {'write' if self.writes else 'read'}"
+
+    def bandwidth(self, steps: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The edges of up to ``steps`` spans of cycles, and the bytes a cycle in each span."""
+        stride = max(1, -(-(len(self.samples) - 1) // steps))
+        chosen = np.append(self.samples[:-1:stride], self.samples[-1])
+        beat_bytes = self.bytes / max(1, self.total("moving"))
+        return chosen["cycle"], beat_bytes * np.diff(chosen["moving"]) / np.diff(chosen["cycle"])
+
 
 @dataclass(frozen=True, slots=True)
 class ProbedCounters(Counters):
     buses: tuple[BusRecord, ...]
+    ended_ns: int
+    """By ``time.perf_counter_ns``."""
 
 
 @dataclass(frozen=True)
@@ -83,14 +97,14 @@ class ProbedDriver(Driver):
         sides = self._mailbox.sides
         before = [self._burst_counts(number) for number in range(len(sides))]
         plain = super().launch(*arguments, **named)
-        buses = []
+        buses, ended = [], time.perf_counter_ns()
         for number, (side, traffic) in enumerate(zip(sides, plain.traffic, strict=True)):
             counts = self._burst_counts(number) - before[number]
             bursts = {int(index) + 1: int(counts[index]) for index in np.flatnonzero(counts)}
             samples = self._samples(number, plain.cycles)
             buses.append(BusRecord(side.port, side.writes, traffic.bytes, bursts, samples))
         fields = {name: getattr(plain, name) for name in Counters.__slots__}
-        return ProbedCounters(**fields, buses=tuple(buses))
+        return ProbedCounters(**fields, buses=tuple(buses), ended_ns=ended)
 
     def _burst_counts(self, number: int) -> NDArray[np.int64]:
         """Since the simulator started: a RAM cannot be cleared in the cycle before a launch."""

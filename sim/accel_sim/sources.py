@@ -19,7 +19,7 @@ ELABORATING = threading.RLock()
 _rtlil: WeakKeyDictionary[Design, str] = WeakKeyDictionary()
 
 
-def _kernel_rtlil(design: Design) -> str:
+def kernel_rtlil(design: Design) -> str:
     if design.component is None:
         return ""
     with ELABORATING:
@@ -28,12 +28,18 @@ def _kernel_rtlil(design: Design) -> str:
         return _rtlil[design]
 
 
+def adopt_rtlil(design: Design, rtlil: str) -> None:
+    """Take what another process elaborated, which had the files that the datapath reads."""
+    with ELABORATING:
+        _rtlil[design] = rtlil
+
+
 def fingerprint(design: Design) -> str:
     """The same for two designs only if their hardware is the same.
 
     A user's kernel is elaborated for this, as nothing less can tell what its code depends on.
     """
-    hardware = design.built_in or (_kernel_rtlil(design), design.verilog, design.data)
+    hardware = design.built_in or (kernel_rtlil(design), design.verilog, design.data)
     return cache.digest(cache.own_sources(), design.interface, hardware)
 
 
@@ -49,7 +55,7 @@ def kernel_verilog(design: Design) -> Path:
     """One file. Its folder also holds the design's data files."""
 
     def text() -> str:
-        rtlil = _kernel_rtlil(design)
+        rtlil = kernel_rtlil(design)
         return (rtlil and verilog.to_verilog(rtlil)) + (design.verilog or "")
 
     return _cached_text(fingerprint(design), "kernel.v", text, design.data)
