@@ -8,7 +8,7 @@ import typer
 from accel_sim.errors import DeviceError
 
 from ..tracebacks import describe_exception, users_frames
-from . import icd, listing, new, profile, run, setup, sweep, verify
+from . import export, icd, listing, new, profile, run, setup, sweep, synth, verify
 
 app = typer.Typer(
     help="Run FPGA kernels on simulated hardware.",
@@ -25,6 +25,8 @@ for command in (
     verify.verify,
     profile.profile,
     sweep.sweep,
+    export.export,
+    synth.synth,
     icd.icd,
 ):
     # Negative numbers are scalar arguments, not options.

@@ -52,8 +52,11 @@ class ControlRegisters(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus = self.bus
-        finished, auto_restart, global_enable = Signal(), Signal(), Signal()
-        enabled, raised = Signal(2), Signal(2)  # bit 0 is done, bit 1 is ready
+        finished = Signal()
+        auto_restart = Signal()
+        global_enable = Signal()
+        enabled = Signal(2)  # bit 0 is done, bit 1 is ready
+        raised = Signal(2)
         m.d.sync += self.interrupt.eq(global_enable & raised.any())
 
         status = {

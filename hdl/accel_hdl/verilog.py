@@ -19,7 +19,7 @@ def _pins(kernel: Any) -> Iterator[tuple[str, Signal, bool]]:
         yield f"{port}_{''.join(rest)}" if rest else port, signal, member.flow == wiring.Out
 
 
-def kernel_rtlil(kernel: Any, module: str) -> str:
+def kernel_rtlil(kernel: Any, module: str, *, src: bool = False) -> str:
     m = Module()
     domain: Any = ClockDomain("sync")
     m.domains.sync = domain
@@ -32,17 +32,18 @@ def kernel_rtlil(kernel: Any, module: str) -> str:
     ]
     for name, signal, driven in _pins(kernel):
         ports.append((name, signal, PortDirection.Output if driven else PortDirection.Input))
-    return to_rtlil(m, module, ports)
+    return to_rtlil(m, module, ports, src=src)
 
 
-def to_rtlil(design: Any, module: str, ports: Any) -> str:
+def to_rtlil(design: Any, module: str, ports: Any, *, src: bool = False) -> str:
     # Without source positions the text depends on the hardware alone, and so can key a cache.
-    return rtlil.convert(design, name=module, ports=ports, emit_src=False)
+    return rtlil.convert(design, name=module, ports=ports, emit_src=src)
 
 
-def to_verilog(rtlil_text: str) -> str:
+def to_verilog(rtlil_text: str, *, src: bool = False) -> str:
     # The second half of `verilog.convert`, so that a design is elaborated only once.
-    text = verilog._convert_rtlil_text(rtlil_text, strip_internal_attrs=True)  # pyright: ignore[reportAttributeAccessIssue]
+    text = verilog._convert_rtlil_text(rtlil_text, strip_internal_attrs=not src)  # pyright: ignore[reportAttributeAccessIssue]
+    text = text.partition("\n")[2]  # The banner has the path of the compiler that built Yosys.
     # Yosys wakes each `always @*` at time zero through a variable's initial value. SystemVerilog
     # makes no event of that, and outputs would start as X, so assign it instead.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "yosys_wake ", text)

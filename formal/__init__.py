@@ -1,0 +1,1 @@
+"""Proofs of the shell's parts against any legal bus partner. ``make prove`` runs them."""
