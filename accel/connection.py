@@ -216,7 +216,7 @@ class Connection:
             self._fail(Fault(self.name, "starved", detail))
 
     def read_all(self) -> dict[str, bytearray]:
-        """Everything that the readers need, as it comes. The host takes nothing unless it gets all."""
+        """All that the readers need, as it comes. The host takes nothing unless it gets all."""
         readers = {name: end for name, end in self.ends.items() if not end.writes}
         for end in readers.values():
             end.record = bytearray()

@@ -73,7 +73,7 @@ class Context:
     def pipe(
         self, depth: int = DEFAULT_DEPTH, *, packet_size: int = 64, name: str | None = None
     ) -> Pipe:
-        """A pipe that holds ``depth`` packets of ``packet_size`` bytes. Reports use its ``name``."""
+        """A pipe for ``depth`` packets of ``packet_size`` bytes. Reports use its ``name``."""
         return Pipe(self, depth, packet_size, name)
 
     def user_event(self) -> UserEvent:

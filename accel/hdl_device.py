@@ -112,7 +112,7 @@ class HdlExecutable:
         return Measurement(call.results(outputs, copy=True), event)
 
     def _run(self, launch: Launch, memory: MemoryModel, event: Event) -> Counters:
-        interface, values = self.design.interface, launch.geometry.values
+        interface = self.design.interface
         wanted = self._prepare_check(launch) if self._check else None
         counters = self._simulate(launch, memory, event, None)
         self._check_filled(launch, counters, wanted)

@@ -138,7 +138,9 @@ def catalogue_numpy(folder: Path) -> Iterator[Row]:
             for each, _ in workloads(zoom):
                 if each.plain is None:
                     continue
-                runs = [partial(f, *each.arguments) for f in (device.kernel(each.kernel), each.plain)]
+                runs = [
+                    partial(f, *each.arguments) for f in (device.kernel(each.kernel), each.plain)
+                ]
                 results = [r if type(r) is tuple else (r,) for r in (run() for run in runs)]
                 for got, wanted in zip(*results, strict=True):
                     assert np.array_equal(got, wanted) or np.allclose(got, wanted, atol=1e-3), each

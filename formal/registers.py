@@ -21,7 +21,11 @@ def registers(p: Proof, block: type) -> None:
 
     # What each request channel has had accepted, and not yet answered.
     reads, addresses, data = (Signal(2, name=name) for name in ("reads", "addresses", "data"))
-    for count, request, response in ((reads, bus.ar, bus.r), (addresses, bus.aw, bus.b), (data, bus.w, bus.b)):
+    for count, request, response in (
+        (reads, bus.ar, bus.r),
+        (addresses, bus.aw, bus.b),
+        (data, bus.w, bus.b),
+    ):
         m.d.sync += count.eq(count + axi.fired(request) - axi.fired(response))
     p.promise("one_response_each", (reads == bus.r.valid) & (data == bus.b.valid))
     p.promise("response_after_address", addresses == bus.b.valid + bus.w.ready)
@@ -34,7 +38,10 @@ def registers(p: Proof, block: type) -> None:
     strobed = Cat(lane.replicate(8) for lane in bus.w.strb)
     for argument in interface.arguments:
         for number in range(argument.register_words):
-            at, word = argument.offset // 4 + number, control.arguments[argument.name].word_select(number, 32)
+            at, word = (
+                argument.offset // 4 + number,
+                control.arguments[argument.name].word_select(number, 32),
+            )
             changed = Mux(axi.fired(bus.w) & (target == at), strobed, 0)
             expected = p.past((word & ~changed) | (bus.w.data & changed))
             p.promise("arguments_follow_writes", word == expected)

@@ -83,10 +83,27 @@ class _Bus:
         p, m, aw, w = self._p, self._p.m, self._writer.aw, self._writer.w
         watching, ahead, last = Signal(), Signal(8), Signal()
         word = Signal(64 - WORD_BITS)
-        picked = p.choice("picked") & self._announced & ~p.past(watching & ~(axi.fired(w) & (ahead == 0)))
+        picked = (
+            p.choice("picked")
+            & self._announced
+            & ~p.past(watching & ~(axi.fired(w) & (ahead == 0)))
+        )
         picked &= self._place <= aw.len
-        was = [p.past(each) for each in (watching & ~(axi.fired(w) & (ahead == 0)), ahead - axi.fired(w), word, last)]
-        now = (1, self._earlier + self._place, aw.addr[WORD_BITS:] + self._place, self._place == aw.len)
+        was = [
+            p.past(each)
+            for each in (
+                watching & ~(axi.fired(w) & (ahead == 0)),
+                ahead - axi.fired(w),
+                word,
+                last,
+            )
+        ]
+        now = (
+            1,
+            self._earlier + self._place,
+            aw.addr[WORD_BITS:] + self._place,
+            self._place == aw.len,
+        )
         for signal, new, old in zip((watching, ahead, word, last), now, was, strict=True):
             m.d.comb += signal.eq(Mux(picked, new, old))
 
@@ -99,7 +116,9 @@ class _Bus:
             p.promise("legal_beats", p.obeys(rules.check_write_beat, burst, w.strb, w.last))
         with m.If(watching):
             entry = self._queued(ahead)
-            p.lemma("watched", ahead < self._due, self._spares(word, entry.keep), entry.last == last)
+            p.lemma(
+                "watched", ahead < self._due, self._spares(word, entry.keep), entry.last == last
+            )
 
     def _queued(self, position: Value) -> Any:
         """The word that has so many before it on its way to W."""

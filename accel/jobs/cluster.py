@@ -25,7 +25,7 @@ NO_WORKER_SECONDS = 1800
 
 @cache
 def _release() -> str:
-    host = [path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))]
+    host = accel_sim.cache.content_of(sorted(Path(__file__).parent.parent.rglob("*.py")))
     return accel_sim.cache.digest(sys.version_info[:2], accel_sim.cache.own_sources(), host)
 
 

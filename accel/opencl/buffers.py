@@ -75,6 +75,10 @@ class ClMemory(Handle):
         self.host_pointer = pointer if flags & cl.MEM_USE_HOST_PTR else 0
         self.mappings: list[Mapping] = []
 
+    @property
+    def size(self) -> int:
+        return self.runtime.nbytes
+
     @classmethod
     def on(cls, queue: ClQueue, given: "ClMemory", *, read: int = 0, write: int = 0) -> Self:
         """``given``, if it is of this kind and the queue's, and the host may use it so."""
@@ -153,7 +157,7 @@ def clGetMemObjectInfo(target: ClMemory) -> Answers:
     return {
         cl.MEM_TYPE: uint(target.type),
         cl.MEM_FLAGS: words(target.flags),
-        cl.MEM_SIZE: words(target.runtime.nbytes),
+        cl.MEM_SIZE: words(target.size),
         cl.MEM_HOST_PTR: words(target.host_pointer),
         cl.MEM_MAP_COUNT: uint(len(target.mappings)),
         cl.MEM_REFERENCE_COUNT: uint(target.references),

@@ -38,7 +38,6 @@ _HANDLES: dict[str, type[Handle]] = {
 }
 _REFUSALS = {
     "clCreateSubDevices": cl.INVALID_VALUE,
-    "clGetPipeInfo": cl.INVALID_MEM_OBJECT,
     "clLinkProgram": cl.LINKER_NOT_AVAILABLE,
     "clGetGLObjectInfo": cl.INVALID_GL_OBJECT,
     "clGetGLTextureInfo": cl.INVALID_GL_OBJECT,

@@ -16,6 +16,7 @@ from .buffers import ClBuffer, ClMemory
 from .handles import Answers, Error, Handle, counted, entry, live, query, require, store_list
 from .images import ClImage
 from .native import text, uint, words
+from .pipes import ClPipe
 from .platforms import MAX_WORK_GROUP
 from .programs import ClProgram
 from .queues import ClQueue
@@ -23,6 +24,7 @@ from .queues import ClQueue
 COMPUTE_UNIT_COUNT, INSTANCE_BASE_ADDRESS = 0x1300, 0x1301
 """XRT's queries."""
 _UNSET: Any = object()
+_HANDLES = {"image": ClImage, "accelerator": ClAccelerator}
 _LAUNCH_ERRORS = {
     launch.WorkDimensionError: cl.INVALID_WORK_DIMENSION,
     launch.ImageSizeError: cl.INVALID_IMAGE_SIZE,
@@ -95,19 +97,23 @@ counted(ClKernel, "Kernel")
 @entry
 def clSetKernelArg(kernel: ClKernel, index: int, size: int, address: int) -> None:
     argument = kernel.argument(index)
-    if not argument.is_buffer and argument.form == "plain":
+    handle = native.read_words(address, 1)[0] if address and size == 8 else 0
+    # A register that may hold a pointer or a number holds a number unless that is a buffer's.
+    is_number = argument.form == "either" and not isinstance(live.get(handle), ClBuffer)
+    if is_number or (not argument.is_buffer and argument.form == "plain"):
         require(address, cl.INVALID_ARG_VALUE)
-        require(size in argument.accepted_sizes, cl.INVALID_ARG_SIZE)
-        raw = bytes(native.memory(address, size)).ljust(argument.element.itemsize, b"\0")
-        kernel.values[index] = np.frombuffer(raw, argument.element, 1)[0]
+        require(size in ((4, 8) if is_number else argument.accepted_sizes), cl.INVALID_ARG_SIZE)
+        dtype = np.dtype(np.uint64) if is_number else argument.element
+        raw = bytes(native.memory(address, size)).ljust(dtype.itemsize, b"\0")
+        kernel.values[index] = np.frombuffer(raw, dtype, 1)[0]
         return
     require(size == 8, cl.INVALID_ARG_SIZE)
-    handle = native.read_words(address, 1)[0] if address else 0
     if argument.form == "plain" and not handle:
         kernel.values[index] = None
         return
     require(address, cl.INVALID_ARG_VALUE)
-    kind = {"plain": ClBuffer, "image": ClImage, "accelerator": ClAccelerator}[argument.form]
+    is_piped = argument.form == "pipe" and isinstance(live.get(handle), ClPipe)
+    kind = ClPipe if is_piped else _HANDLES.get(argument.form, ClBuffer)
     value = kind.find(handle)
     require(value.context is kernel.context, kind.invalid)
     kernel.values[index] = value

@@ -174,6 +174,7 @@ def clEnqueueMigrateMemObjects(
 ) -> None:
     """All devices and the host share one memory, so nothing moves."""
     require(count)
-    regions = [ClMemory.on(queue, each).runtime for each in ClMemory.find_all(count, address)]
+    listed = [ClMemory.on(queue, each) for each in ClMemory.find_all(count, address)]
+    regions = [each.runtime for each in listed if each.type != cl.MEM_OBJECT_PIPE]
     require(not flags & ~(cl.MIGRATE_MEM_OBJECT_HOST | cl.MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED))
     queue.submit(cl.COMMAND_MIGRATE_MEM_OBJECTS, partial(queue.runtime.touch, *regions), sync)

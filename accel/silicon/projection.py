@@ -52,7 +52,9 @@ def project(
     arguments = arguments or sample_arguments(design, SAMPLE_BEATS)
     event = Kernel(device, device._load(design)).measure(**arguments).event
     if event.cycles is None:
-        raise ValueError(f"a projection needs cycles, which the {device.name} device does not count")
+        raise ValueError(
+            f"a projection needs cycles, which the {device.name} device does not count"
+        )
     moved, microseconds = event.bytes_read + event.bytes_written, event.cycles / fmax_mhz
     sizes = {name: list(v.shape) for name, v in arguments.items() if isinstance(v, np.ndarray)}
     return Projection(

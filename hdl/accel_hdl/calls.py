@@ -76,12 +76,13 @@ def _check_constraints(interface: Interface, values: Mapping[str, Any]) -> None:
             )
 
 
+def bits_of(scalar: Argument, value: Any) -> int:
+    return int.from_bytes(scalar.element.type(value).tobytes(), "little")
+
+
 def scalar_bits(interface: Interface, values: Mapping[str, Any]) -> dict[str, int]:
     """What each scalar's register holds."""
-    return {
-        each.name: int.from_bytes(each.element.type(values[each.name]).tobytes(), "little")
-        for each in interface.scalars
-    }
+    return {each.name: bits_of(each, values[each.name]) for each in interface.scalars}
 
 
 def declared_shapes(interface: Interface, values: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In
 from amaranth.utils import exact_log2
 
 from .axi import fired
-from .reader import Reader
-from .streams import Fifo, beat_of, first_lanes, window
+from .reader import RUN, Reader
+from .streams import Fifo, beat_of
 from .writer import Writer
 
 READ_REQUEST = data.StructLayout({"start": 32, "count": 32})
@@ -44,107 +44,37 @@ class CommandedReader(Reader):
     def _orders(self) -> dict[str, wiring.Member]:
         return {"request": In(stream.Signature(READ_REQUEST))}
 
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        beat, request = beat_of(self.o), self.request
-        word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(beat.lanes)
-        layout = {"skipped": lane_bits, "final": 32, "empty": 1, "spills": 1}
-        m.submodules.plans = plans = Fifo(data.StructLayout(layout), depth=MAX_OPEN_READS)
-
-        waiting, run = Signal(), plans.i.p
-        address = Signal(64, reset_less=True)
-        m.d.comb += request.ready.eq(~waiting | fired(plans.i))
+    def _runs(self, m: Module) -> tuple[Any, Value]:
+        request, runs = self.request, stream.Signature(RUN).create(path=("runs",))
+        run = Signal(RUN, reset_less=True)
+        m.d.comb += [runs.p.eq(run), request.ready.eq(~runs.valid | runs.ready)]
         with m.If(request.ready):
-            m.d.sync += waiting.eq(request.valid)
+            m.d.sync += runs.valid.eq(request.valid)
         with m.If(fired(request)):
-            m.d.sync += address.eq(_address_of(self.address, request.p.start, beat.element.width))
-        final, empty = Signal(32, reset_less=True), Signal(reset_less=True)
-        with m.If(fired(request)):
-            m.d.sync += [final.eq(request.p.count - 1), empty.eq(request.p.count == 0)]
-        m.d.comb += [
-            run.skipped.eq(address[word_bits - lane_bits : word_bits]),
-            run.final.eq(final),
-            run.empty.eq(empty),
-            run.spills.eq((final[:lane_bits] + run.skipped)[lane_bits:]),
-        ]
+            address = _address_of(self.address, request.p.start, beat_of(self.o).element.width)
+            m.d.sync += [run.address.eq(address), run.count.eq(request.p.count)]
+        return runs, runs.valid
 
-        next_word = Signal(64 - word_bits, reset_less=True)
-        unrequested = Signal(33 - lane_bits)
-        word, offered, take = self._receive(m)
-        self._request(m, next_word, unrequested, offered & take)
-        free = (unrequested == 0) | (fired(self.ar) & (unrequested == self.ar.len + 1))
-        m.d.comb += plans.i.valid.eq(waiting & free)
-        with m.If(fired(plans.i)):
-            words = (final + run.skipped + beat.lanes)[lane_bits:]
-            m.d.sync += [next_word.eq(address[word_bits:]), unrequested.eq(Mux(empty, 0, words))]
-
-        self._cut(m, plans.o, word, offered, take)
-        m.d.comb += self.done.eq(~waiting & plans.empty & ~self.o.valid)
-        return m
-
-    def _cut(self, m: Module, plans: Any, word: Value, offered: Value, take: Signal) -> None:
-        """A run's first word only primes. Its last beat needs a word more only if it ``spills``."""
-        beat, plan = beat_of(self.o), plans.p
-        lane_bits = exact_log2(beat.lanes)
-        previous = Signal.like(word, reset_less=True)
-        aligned = window(m, Cat(previous, word), plan.skipped, beat.element.width, beat.lanes)
-        primed, last = Signal(), Signal(reset_less=True)
-        later_beats = Signal(32 - lane_bits, reset_less=True)
-        payload = Signal(beat, reset_less=True)
-        m.d.comb += self.o.p.eq(payload)
-        with m.If(self.o.ready):
-            m.d.sync += self.o.valid.eq(0)
-        with m.If(take & offered):
-            m.d.sync += previous.eq(word)
-        with m.If(~primed):
-            with m.If(plans.valid):
-                m.d.comb += take.eq(~plan.empty)
-                m.d.sync += [
-                    primed.eq(offered | plan.empty),
-                    later_beats.eq(plan.final[lane_bits:]),
-                    last.eq(plan.empty | (plan.final[lane_bits:] == 0)),
-                ]
-        with m.Elif(~self.o.valid | self.o.ready):
-            m.d.comb += take.eq(~last | (plan.spills & ~plan.empty))
-            with m.If(offered | ~take):
-                m.d.comb += plans.ready.eq(last)
-                tail = first_lanes(plan.final[:lane_bits] + 1, beat.lanes)
-                m.d.sync += [
-                    payload.keep.eq(Mux(plan.empty, 0, Mux(last, tail, -1))),
-                    payload.last.eq(last),
-                    self.o.valid.eq(1),
-                    primed.eq(~last),
-                    later_beats.eq(later_beats - 1),
-                    last.eq(later_beats == 1),
-                ]
-                with m.If(~plan.empty):  # a RAM's output is X until it has been read once
-                    m.d.sync += payload.data.eq(aligned)
+    def _queue(self, m: Module, plans: Any) -> tuple[Any, Value]:
+        m.submodules.plans = fifo = Fifo(plans.p.shape(), depth=MAX_OPEN_READS)
+        wiring.connect(m, plans, fifo.i)
+        return fifo.o, fifo.level.any()
 
 
 class CommandedWriter(Writer):
-    """A :class:`Writer` for one run after another. A run takes three cycles more than its words."""
+    """A :class:`Writer` for one run after another. A run takes a cycle more than its words."""
 
     request: Any
 
     def _orders(self) -> dict[str, wiring.Member]:
         return {"request": In(stream.Signature(WRITE_REQUEST))}
 
-    def _schedule(self, m: Module, next_word: Signal, stored_last: Value) -> tuple[Any, Any, Any]:
+    def _schedule(self, m: Module, free: Value) -> tuple[Value, Value, Value]:
         request, width = self.request, beat_of(self.i).element.width
-        address = Signal(64, reset_less=True)
-        busy = Signal()
-        loading = Signal()
-        accepting = Signal()
+        run_address = Signal(64, reset_less=True)
         final = Signal()
-        m.d.comb += request.ready.eq(~busy)
-        m.d.sync += loading.eq(fired(request))
+        m.d.comb += request.ready.eq(free)
         with m.If(fired(request)):
-            m.d.sync += address.eq(_address_of(self.address, request.p.start, width))
-            m.d.sync += [busy.eq(1), accepting.eq(1), final.eq(request.p.last)]
-        with m.If(loading):
-            m.d.sync += next_word.eq(address[-len(next_word) :])
-        with m.If(fired(self.i) & self.i.p.last):
-            m.d.sync += accepting.eq(0)
-        with m.If(stored_last):
-            m.d.sync += busy.eq(0)
-        return address, accepting, final & ~busy
+            address = _address_of(self.address, request.p.start, width)
+            m.d.sync += [run_address.eq(address), final.eq(request.p.last)]
+        return run_address, fired(request), final

@@ -249,9 +249,9 @@ def kernel(
             the outputs in order.
         options: ``name``, ``summary``, ``version``, ``global_size`` (the names of the sizes),
             ``lanes`` (a number, a rule over constants, or a mapping of either by buffer),
-            ``free_running``, ``watchdog``, ``always_ready``, ``constraints`` (conditions that a launch must meet),
-            ``global_offset``, ``fast``, ``call`` and ``draw`` (see :class:`Design`), ``small``
-            (constants for a quick simulation) and ``notes`` (for the manual).
+            ``free_running``, ``watchdog``, ``always_ready``, ``constraints`` (conditions that a
+            launch must meet), ``global_offset``, ``fast``, ``call`` and ``draw`` (see
+            :class:`Design`), ``small`` (constants for a quick simulation) and ``notes``.
     """
 
     def decorate(function: Callable[..., None]) -> Definition:

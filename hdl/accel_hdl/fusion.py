@@ -6,12 +6,11 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
-from amaranth import Const, Module, Signal
+from amaranth import Module, Signal
 
 from . import rules
 from .arguments import Constant
-from .axi import fired
-from .calls import scalar_bits
+from .calls import bits_of
 from .definition import ByName, Definition, declare
 from .design import Design
 from .interface import Argument, Constraint, Interface, Pin
@@ -43,11 +42,11 @@ class _Branch(NamedTuple):
 class _Fusion:
     """One configuration of a pipeline."""
 
-    def __init__(self, function: ByName, outer: Design, global_size: tuple[str, ...]) -> None:
+    def __init__(self, function: ByName, outer: Design) -> None:
         interface = self._interface = outer.interface
         given: dict[str, Any] = {each.name: Wire(None, each) for each in interface.inputs}
         given |= {each.name: each.name for each in interface.scalars} | interface.constants
-        token = drawing.set(graph := Graph(interface.constants["bus_width"], global_size))
+        token = drawing.set(graph := Graph(interface))
         try:
             results = function(given)
         finally:
@@ -68,15 +67,7 @@ class _Fusion:
             (s.inputs[e.name], s.name, e) for s in graph.stages for e in s.design.interface.inputs
         ]
         uses += [(self._results[each.name], None, each) for each in interface.outputs]
-        self._branches = [
-            _Branch(
-                wire,
-                reader,
-                each,
-                max(self._lanes[wire.stage][wire.argument.name], self._lanes[reader][each.name]),
-            )
-            for wire, reader, each in uses
-        ]
+        self._branches = [self._branch(*each) for each in uses]
         made = [(None, each.name) for each in interface.inputs]
         made += [(s.name, each.name) for s in graph.stages for each in s.design.interface.outputs]
         for owner, name in made:
@@ -86,22 +77,34 @@ class _Fusion:
                 )
         self.pins = [branch.pin(number) for number, branch in enumerate(self._branches)]
 
+    def _branch(self, wire: Wire, reader: str | None, argument: Argument) -> _Branch:
+        ends = self._lanes[wire.stage][wire.argument.name], self._lanes[reader][argument.name]
+        return _Branch(wire, reader, argument, max(ends))
+
     def constraints(self) -> Iterator[Constraint]:
         """The stages', in the pipeline's own names."""
         for stage in self._stages:
             interface = stage.design.interface
             names = interface.constants | dict(stage.scalars)
-            bounded = [each for each in interface.scalars if each.element.kind != "f"]
-            own = [Constraint(f"{e.limits[0]} <= {e.name} <= {e.limits[1]}") for e in bounded]
-            for each in (*interface.constraints, *own):
-                rule = re.sub(
-                    r"\b[A-Za-z_]\w*",
-                    lambda found, names=names: _term(names.get(found[0], found[0])),
-                    each.rule,
-                )
-                yield Constraint(
-                    rule, f"that is for stage {stage.name}{each.cure and ': '}{each.cure}"
-                )
+            ruled = [each for each in interface.scalars if isinstance(names[each.name], str)]
+            limits = [
+                Constraint(f"{each.limits[0]} <= {each.name} <= {each.limits[1]}")
+                for each in ruled
+                if each.element.kind != "f"
+            ]
+            for each in (*interface.constraints, *limits):
+                cure = f"that is for stage {stage.name}{each.cure and ': '}{each.cure}"
+                yield Constraint(_substituted(each.rule, names), cure)
+
+    def draw(self, random: np.random.Generator, length: int) -> dict[str, Any]:
+        """What the stages would draw for themselves. Where they differ, any one prevails."""
+        own, drawn = [each.name for each in self._interface.scalars], {}
+        for index in random.permutation(len(self._stages)):
+            design, scalars = self._stages[index].design, self._stages[index].scalars
+            given = design.interface.constants | {"random": random, "length": length}
+            theirs = design.draw(given) if design.draw else {}
+            drawn |= {scalars[k]: v for k, v in theirs.items() if scalars.get(k) in own}
+        return drawn
 
     def build(self, m: Module, interface: Interface, io: Mapping[str, Any]) -> None:
         streams: dict[tuple[str | None, str], Any] = {
@@ -125,22 +128,18 @@ class _Fusion:
     def _build_stage(self, m: Module, stage: Stage, io: Mapping[str, Any]) -> dict[str, Any]:
         interface, datapath = stage.design.interface, stage.design.datapath
         inner = m.submodules[re.sub(r"\W", "_", stage.name)] = Module()
-        streams, values = {}, dict(interface.constants)
+        streams, values = {}, dict[str, Any](interface.constants)
         for each in interface.buffers:
             port = port_of(Beat(shape_of(each.element), datapath.lanes[each.name]))
             streams[each.name] = (port if each.readable else port.flip()).create(path=(each.name,))
             if each.readable and datapath.always_ready:
                 inner.d.comb += streams[each.name].ready.eq(1)
         for each in interface.scalars:
-            # Not reset, and so settled well before a start.
-            value = values[each.name] = Signal(
-                shape_of(each.element), name=each.name, reset_less=True
-            )  # pyright: ignore[reportArgumentType]
             given = stage.scalars[each.name]
-            bits = (
-                rules.evaluate(given, io) if isinstance(given, str) else Const(_bits(stage, each))
-            )
-            inner.d.sync += value.eq(bits)
+            bits = rules.evaluate(given, io) if isinstance(given, str) else bits_of(each, given)
+            # Not reset, and so settled well before a start.
+            values[each.name] = Signal(shape_of(each.element), name=each.name, reset_less=True)
+            inner.d.sync += values[each.name].eq(bits)
         pins = {each.name: Signal(each.width, name=each.name) for each in interface.pins}
         datapath.build(inner, streams | values | pins)
         return streams
@@ -171,30 +170,29 @@ class _Fusion:
         return tuple(outputs) if len(outputs) > 1 else outputs[0]
 
 
-def _term(value: Any) -> str:
-    text = str(value)
-    return text if re.fullmatch(r"\w+", text) else f"({text})" if text[0] != "-" else f"(0{text})"
+def _substituted(rule: str, names: Mapping[str, Any]) -> str:
+    def term(found: re.Match[str]) -> str:
+        text = str(names.get(found[0], found[0]))
+        return text if re.fullmatch(r"\w+", text) else f"({text})"
 
-
-def _bits(stage: Stage, scalar: Argument) -> int:
-    interface = stage.design.interface
-    zeros = dict.fromkeys(stage.scalars, 0)
-    return scalar_bits(interface, zeros | {scalar.name: stage.scalars[scalar.name]})[scalar.name]
+    return re.sub(r"\b[A-Za-z_]\w*", term, rule)
 
 
 def _buffer(source: Any, sink: Any, lanes: int, pin: Pin, fill: Signal) -> Module:
     m = Module()
     if beat_of(source).lanes < lanes:
         source = through(m, "widen", Widen(beat_of(source), lanes=lanes), source)
-    fifo = Fifo(beat_of(source), depth=pin.depth // lanes - 1)
+    fifo = Fifo(beat_of(source), depth=pin.depth // lanes)
     source = through(m, "fifo", fifo, source)
-    beats = Signal(range(pin.depth // lanes + 1))
-    m.d.sync += beats.eq(beats + fired(fifo.i) - fired(fifo.o))
-    m.d.comb += fill.eq(beats * lanes)
+    m.d.comb += fill.eq(fifo.level * lanes)
     if beat_of(sink).lanes < lanes:
         source = through(m, "narrow", Narrow(beat_of(source), lanes=beat_of(sink).lanes), source)
     link(m, source, sink)
     return m
+
+
+def _fields_of(definition: Definition) -> dict[str, Any]:
+    return {each.name: getattr(definition, each.name) for each in fields(Definition) if each.init}
 
 
 @dataclass(eq=False, repr=False)
@@ -205,12 +203,13 @@ class Pipeline(Definition):
 
     def configure(self, /, **constants: int) -> Design:
         assert self.graph is not None
-        own = {each.name: getattr(self, each.name) for each in fields(Definition) if each.init}
-        fusion = _Fusion(self.graph, Definition(**own).configure(**constants), self.global_size)
+        own = _fields_of(self)
+        fusion = _Fusion(self.graph, Definition(**own).configure(**constants))
         own["members"] = (*self.members, *fusion.pins)
         own["constraints"] = tuple(dict.fromkeys([*self.constraints, *fusion.constraints()]))
         own["reference"] = self.reference or ByName(fusion.reference)
-        return Definition(**own | {"build": fusion.build}).configure(**constants)
+        own["build"], own["draw"] = fusion.build, self.draw or fusion.draw
+        return Definition(**own).configure(**constants)
 
 
 def pipeline(
@@ -226,7 +225,6 @@ def pipeline(
     def decorate(function: Callable[..., Any]) -> Definition:
         options.setdefault("reference", None)
         plain = declare(function, members, lambda *_: None, **options)
-        own = {each.name: getattr(plain, each.name) for each in fields(plain) if each.init}
-        return Pipeline(**own, graph=ByName(function))
+        return Pipeline(**_fields_of(plain), graph=ByName(function))
 
     return decorate

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from . import axi
 from .interface import Port
-from .streams import Beat, beat_of, first_lanes, port_of, window
+from .streams import Beat, Fifo, beat_of, port_of, window
+
+RUN = data.StructLayout({"address": 64, "count": 32})
 
 
 class Reader(wiring.Component):
@@ -50,92 +51,144 @@ class Reader(wiring.Component):
         """The ports that say what to read."""
         return {"count": In(32)}
 
+    def _runs(self, m: Module) -> tuple[Any, Value]:
+        """A stream of what to read, and whether more is to come. Here that is a single run."""
+        runs = stream.Signature(RUN).create(path=("runs",))
+        taken = Signal()
+        m.d.comb += [runs.p.eq(Cat(self.address, self.count)), runs.valid.eq(~taken)]
+        with m.If(runs.ready):
+            m.d.sync += taken.eq(1)
+        return runs, ~taken
+
+    def _queue(self, m: Module, plans: Any) -> tuple[Any, Value]:
+        """Keep the plans of the open runs. Returns their stream, and whether there are any."""
+        kept = stream.Signature(plans.p.shape()).create(path=("plan",))
+        payload = Signal.like(kept.p, name="kept", reset_less=True)
+        m.d.comb += [kept.p.eq(payload), plans.ready.eq(~kept.valid)]
+        with m.If(~kept.valid):
+            m.d.sync += [payload.eq(plans.p), kept.valid.eq(plans.valid)]
+        with m.Elif(kept.ready):
+            m.d.sync += kept.valid.eq(0)
+        return kept, kept.valid
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        beat = beat_of(self.o)
-        word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(beat.lanes)
-        skipped = self.address[word_bits - lane_bits : word_bits]
+        lanes = beat_of(self.o).lanes
+        word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(lanes)
+        runs, coming = self._runs(m)
+        count, skipped = runs.p.count, runs.p.address[word_bits - lane_bits : word_bits]
+        final_lane = (count[:lane_bits] - 1)[:lane_bits]
+        fields = {
+            "skipped": skipped,
+            "later_beats": (count - 1)[lane_bits:32],
+            "final_lane": final_lane,
+            "empty": count == 0,
+            "single": ~count[lane_bits + 1 :].any() & (count[: lane_bits + 1] <= lanes),
+            "spills": (final_lane + skipped)[lane_bits:].any(),
+        }
+        layout = data.StructLayout({name: len(value) for name, value in fields.items()})
+        plans = stream.Signature(layout).create(path=("plans",))
+        m.d.comb += plans.p.eq(Cat(fields.values()))
 
-        loaded = Signal()
-        next_word = Signal(64 - word_bits, reset_less=True)
-        unrequested = Signal(33 - lane_bits)
-        later_beats = Signal(32 - lane_bits, reset_less=True)
-        last_keep = Signal(beat.lanes, reset_less=True)
-        with m.If(~loaded):
-            m.d.sync += [loaded.eq(1), next_word.eq(self.address[word_bits:])]
-            m.d.sync += [later_beats.eq(0), last_keep.eq(0)]
-            with m.If(self.count.any()):
-                final = (self.count - 1)[:32]
-                m.d.sync += [
-                    unrequested.eq((final + skipped + beat.lanes)[lane_bits:]),
-                    later_beats.eq(final[lane_bits:]),
-                    last_keep.eq(first_lanes(final[:lane_bits] + 1, beat.lanes)),
-                ]
-
-        word, offered, take = self._receive(m)
-        in_flight = self._request(m, next_word, unrequested, offered & take)
-
-        # A beat is cut from two neighbouring words. The last one may need only the first of them.
-        previous = Signal.like(word, reset_less=True)
-        aligned = window(m, Cat(previous, word), skipped, beat.element.width, beat.lanes)
-        primed, sent_last = Signal(), Signal()
-        exhausted = loaded & (unrequested == 0) & (in_flight == 0)
-        payload = Signal(beat, reset_less=True)
-        m.d.comb += [take.eq(~self.o.valid | self.o.ready), self.o.p.eq(payload)]
-        with m.If(take):
-            m.d.sync += self.o.valid.eq(0)
-            with m.If(offered):
-                m.d.sync += [previous.eq(word), primed.eq(1)]
-            with m.If(Mux(offered, primed, exhausted & ~sent_last)):
-                last = later_beats == 0
-                # Not for an empty stream: a RAM's output is X until it has been read once.
-                with m.If(primed):
-                    m.d.sync += payload.data.eq(aligned)
-                m.d.sync += [
-                    payload.keep.eq(Mux(last, last_keep, -1)),
-                    payload.last.eq(last),
-                    self.o.valid.eq(1),
-                    sent_last.eq(last),
-                    later_beats.eq(later_beats - 1),
-                ]
-        m.d.comb += self.done.eq(sent_last & ~self.o.valid)
+        words = self._receive(m)
+        length = (count + (skipped + (lanes - 1)))[lane_bits:33]
+        starts = axi.fired(runs) & ~fields["empty"]
+        free = self._request(m, runs.p.address[word_bits:], length, starts, axi.fired(words))
+        m.d.comb += [plans.valid.eq(runs.valid & free), runs.ready.eq(plans.ready & free)]
+        queued, is_open = self._queue(m, plans)
+        self._cut(m, queued, words)
+        m.d.comb += self.done.eq(~coming & ~is_open & ~self.o.valid)
         return m
 
-    def _receive(self, m: Module) -> tuple[Value, Value, Signal]:
-        """The next bus word, whether there is one, and the signal that takes it."""
-        take = Signal()
-        m.d.comb += self.r.ready.eq(1)
-        with m.If(self.r.valid & self.r.resp[1]):
+    def _receive(self, m: Module) -> Any:
+        """The stream of bus words."""
+        r = self.r
+        m.d.comb += r.ready.eq(1)
+        with m.If(r.valid & r.resp[1]):
             m.d.sync += self.error.eq(1)
         if self._always_ready:
-            return self.r.data, self.r.valid, take
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=len(self.r.data), depth=self._depth + 1)
-        m.d.comb += [fifo.w_data.eq(self.r.data), fifo.w_en.eq(self.r.valid), fifo.r_en.eq(take)]
-        return fifo.r_data, fifo.r_rdy, take
+            words = arriving = stream.Signature(len(r.data)).create(path=("words",))
+        else:
+            m.submodules.fifo = fifo = Fifo(len(r.data), depth=self._depth)
+            arriving, words = fifo.i, fifo.o
+        m.d.comb += [arriving.p.eq(r.data), arriving.valid.eq(r.valid)]
+        return words
 
-    def _request(self, m: Module, next_word: Signal, unrequested: Signal, taken: Value) -> Value:
-        """Issue bursts. Returns how many words were requested and not yet taken."""
+    def _request(self, m: Module, first: Value, length: Value, start: Value, taken: Value) -> Value:
+        """Ask for ``length`` words from ``first``. Returns whether another run may ``start``."""
         ar, burst_bits = self.ar, exact_log2(self._burst)
         word_bits = exact_log2(self._port.word_bytes)
+        asking = Signal()
+        next_word = Signal(len(first), reset_less=True)
+        unrequested = Signal(len(length), reset_less=True)
+        closing = Signal(reset_less=True)
         in_flight = Signal(range(self._depth + 1))
-        words = Signal(range(self._burst + 1))
+        freed = Signal()
         m.d.comb += [
             ar.addr.eq(next_word.shift_left(word_bits)),
-            ar.len.eq(words - 1),
             ar.size.eq(word_bits),
             ar.burst.eq(axi.Burst.INCR),
         ]
-        m.d.sync += in_flight.eq(in_flight + Mux(axi.fired(ar), words, 0) - taken)
+        asked = Mux(axi.fired(ar), ar.len[:burst_bits] + 1, 0)
+        m.d.sync += [freed.eq(taken), in_flight.eq(in_flight + asked - freed)]
         with m.If(axi.fired(ar)):
             m.d.sync += [
                 ar.valid.eq(0),
+                asking.eq(~closing),
                 next_word.eq((next_word[burst_bits:] + 1).shift_left(burst_bits)),
-                unrequested.eq(unrequested - words),
+                unrequested.eq(unrequested + ~Cat(ar.len, Const(0, len(length)))),
             ]
-        with m.Elif(~ar.valid & unrequested.any() & (in_flight <= self._depth - self._burst)):
-            to_boundary = (self._burst - next_word[:burst_bits]).as_unsigned()[: burst_bits + 1]
+        with m.Elif(~ar.valid & asking & (in_flight <= self._depth - self._burst)):
+            offset, few = next_word[:burst_bits], unrequested[: burst_bits + 1]
+            fits = ~unrequested[len(few) :].any() & (offset + few <= self._burst)
             m.d.sync += [
                 ar.valid.eq(1),
-                words.eq(Mux(unrequested < to_boundary, unrequested, to_boundary)),
+                closing.eq(fits),
+                ar.len.eq(Mux(fits, few - 1, ~offset)[:burst_bits]),
             ]
-        return in_flight
+        free = ~asking | (axi.fired(ar) & closing)
+        with m.If(free):
+            m.d.sync += [asking.eq(start), next_word.eq(first), unrequested.eq(length)]
+        return free
+
+    def _cut(self, m: Module, plans: Any, words: Any) -> None:
+        """A beat is cut from two neighbouring words, so a run's first word only primes.
+
+        Its last beat is ``dry``, and takes no word, unless it spills over into one.
+        """
+        o, beat, plan = self.o, beat_of(self.o), plans.p
+        previous = Signal.like(words.p, reset_less=True)
+        aligned = window(m, Cat(previous, words.p), plan.skipped, beat.element.width, beat.lanes)
+        primed = Signal()
+        last = Signal(reset_less=True)
+        dry = Signal(reset_less=True)
+        later_beats = Signal.like(plan.later_beats, reset_less=True)
+        payload = Signal(beat, reset_less=True)
+        m.d.comb += o.p.eq(payload)
+        with m.If(axi.fired(words)):
+            m.d.sync += previous.eq(words.p)
+        with m.If(o.ready):
+            m.d.sync += o.valid.eq(0)
+        with m.If(~primed):
+            m.d.comb += words.ready.eq(plans.valid & ~plan.empty)
+            m.d.sync += [
+                primed.eq(plans.valid & (words.valid | plan.empty)),
+                later_beats.eq(plan.later_beats),
+                last.eq(plan.single),
+                dry.eq(plan.empty | (plan.single & ~plan.spills)),
+            ]
+        with m.Elif(~o.valid | o.ready):
+            m.d.comb += words.ready.eq(~dry)
+            with m.If(words.valid | dry):
+                m.d.comb += plans.ready.eq(last)
+                tail = Const(2**beat.lanes - 1) >> ~plan.final_lane
+                m.d.sync += [
+                    payload.eq(
+                        Cat(aligned, Mux(plan.empty, 0, Mux(last, tail, -1))[: beat.lanes], last)
+                    ),
+                    o.valid.eq(1),
+                    primed.eq(~last),
+                    later_beats.eq(later_beats - 1),
+                    last.eq(later_beats == 1),
+                    dry.eq((later_beats == 1) & ~plan.spills),
+                ]

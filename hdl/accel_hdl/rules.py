@@ -46,6 +46,8 @@ def _compile(rule: str) -> tuple[_Rule, frozenset[str]]:
         match node:
             case ast.Constant(value=int(number)):
                 return lambda _: number
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
+                return lambda _: -number
             case ast.Name(id="inf"):
                 return lambda _: math.inf
             case ast.Name(id=name):

@@ -5,10 +5,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from . import rules
 from .calls import check_scalar
 from .definition import Definition
 from .design import Design
-from .interface import Argument
+from .interface import Argument, Interface
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Stage:
 
 @dataclass
 class Graph:
-    bus_width: int
-    global_size: tuple[str, ...]
+    interface: Interface
+    """The pipeline's own."""
     stages: list[Stage] = field(default_factory=list)
 
 
@@ -68,34 +69,47 @@ def stage(source: Any, /, *arguments: Any, name: str | None = None, **named: Any
     if not isinstance(definition, Definition) or definition.free_running:
         raise ValueError(f"{definition.name!r} is Verilog or free-running, so it cannot be a stage")
     constants = {key: named.pop(key) for key in definition.constants if key in named}
-    design = definition.configure(**{"bus_width": graph.bus_width, **constants})
+    outer = graph.interface
+    design = definition.configure(**{"bus_width": outer.constants["bus_width"], **constants})
     interface = design.interface
     if unfit := [b for b in interface.buffers if b.commanded or b.optional or b.kind == "inout"]:
         raise ValueError(f"{interface.describe(unfit[0])} is no plain stream, as a stage's must be")
 
     wanted = [each for each in interface.arguments if each.kind != "out"]
-    sizes = {"n": " * ".join(graph.global_size)} | {each: each for each in graph.global_size}
-    given = {each.name: sizes[each.name] for each in interface.global_sizes if each.name in sizes}
+    sizes = {each.name: each.name for each in outer.global_sizes}
+    sizes.setdefault("n", " * ".join(sizes))
+    given: dict[str, Any] = {
+        e.name: sizes[e.name] for e in interface.global_sizes if e.name in sizes
+    }
     given |= dict(zip([each.name for each in wanted], arguments, strict=False)) | named
     if len(arguments) > len(wanted) or given.keys() != {each.name for each in wanted}:
         usage = ", ".join(each.name for each in wanted)
         raise TypeError(f"stage {interface.name!r} takes {usage}, but got {', '.join(given)}")
     for each in interface.inputs:
         check_wire(given[each.name], each, interface.describe(each))
-    scalars = {
-        each.name: value
-        if isinstance(value := given[each.name], str)
-        else check_scalar(interface, each, value)
-        for each in interface.scalars
-    }
+    scalars = {e.name: _check_value(outer, interface, e, given[e.name]) for e in interface.scalars}
 
     name = name or interface.name
     taken = sum(each.name.partition("#")[0] == name for each in graph.stages)
     name += f"#{taken + 1}" * bool(taken)
     inputs = {each.name: given[each.name] for each in interface.inputs}
     graph.stages.append(Stage(name, design, inputs, scalars))
-    wires = tuple(Wire(name, each) for each in interface.outputs)
-    return wires if len(wires) > 1 else wires[0]
+    wires = [Wire(name, each) for each in interface.outputs]
+    return wires[0] if len(wires) == 1 else tuple(wires)
+
+
+def _check_value(outer: Interface, inner: Interface, scalar: Argument, given: Any) -> Any:
+    """Hardware passes bits on unconverted, so a float must come from one of its own type."""
+    if not isinstance(given, str):
+        return check_scalar(inner, scalar, given)
+    if scalar.element.kind == "f":
+        fits = given in [each.name for each in outer.scalars if each.dtype == scalar.dtype]
+    else:
+        integers = {each.name for each in outer.scalars if each.element.kind != "f"}
+        fits = rules.names_in(given) <= integers | outer.constants.keys()
+    if not fits:
+        raise TypeError(f"{inner.describe(scalar)} is {scalar.dtype}, which {given!r} is not")
+    return given
 
 
 def check_wire(given: Any, argument: Argument, subject: str) -> Wire:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from .axi import fired
 
@@ -139,28 +140,50 @@ class Widen(wiring.Component):
 
 
 class Fifo(wiring.Component):
-    """Holds ``depth`` payloads of any shape in a synchronous RAM. Latency two cycles."""
+    """Holds ``depth`` payloads of any shape. Latency three cycles; from depth 4, one per cycle.
+
+    The RAM has a register of its own behind it, since a block RAM's output takes most of a clock
+    period. With ``whole_packets``, no payload leaves until the next one marked ``last`` is in.
+    """
 
     i: Any
     o: Any
-    empty: Signal
+    level: Signal
 
-    def __init__(self, shape: Any, *, depth: int) -> None:
-        self._depth = depth
+    def __init__(self, shape: Any, *, depth: int, whole_packets: bool = False) -> None:
+        self._depth, self._whole_packets = depth, whole_packets
         port = stream.Signature(shape)
-        super().__init__({"i": In(port), "o": Out(port), "empty": Out(1)})
+        super().__init__({"i": In(port), "o": Out(port), "level": Out(range(depth + 1))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        width = len(Value.cast(self.i.p))
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
-        m.d.comb += [
-            fifo.w_data.eq(self.i.p),
-            fifo.w_en.eq(self.i.valid),
-            self.i.ready.eq(fifo.w_rdy),
-            self.o.p.eq(fifo.r_data),
-            self.o.valid.eq(fifo.r_rdy),
-            fifo.r_en.eq(self.o.ready),
-            self.empty.eq(fifo.level == 0),  # pyright: ignore[reportAttributeAccessIssue]
-        ]
+        i, o, bits = self.i, self.o, max(1, ceil_log2(self._depth))
+        # A row that is read as it is written is not used, so Yosys need not add logic for that.
+        m.submodules.storage = storage = Memory(
+            shape=len(Value.cast(i.p)), depth=2**bits, init=[], attrs={"no_rw_check": 1}
+        )
+        sink, source = storage.write_port(), storage.read_port()
+        written = released = Signal(bits + 1, name="written")
+        read = Signal(bits + 1)
+        fetched = Signal()
+        held = Signal.like(source.data, reset_less=True)
+        if self._whole_packets:
+            released = Signal(bits + 1)
+            with m.If(fired(i) & i.p.last):
+                m.d.sync += released.eq(written + 1)
+
+        m.d.comb += [sink.en.eq(fired(i)), sink.addr.eq(written), sink.data.eq(i.p)]
+        with m.If(fired(i)):
+            m.d.sync += written.eq(written + 1)
+        with m.If(fired(i) != fired(o)):
+            m.d.sync += self.level.eq(self.level + Mux(fired(i), 1, -1))
+        m.d.comb += [i.ready.eq(self.level != self._depth), o.p.eq(held)]
+
+        m.d.comb += [source.en.eq(~o.valid | o.ready), source.addr.eq(read)]
+        with m.If(source.en):
+            m.d.sync += [fetched.eq(read != released), o.valid.eq(fetched)]
+            with m.If(read != released):
+                m.d.sync += read.eq(read + 1)
+            with m.If(fetched):
+                m.d.sync += held.eq(source.data)
         return m

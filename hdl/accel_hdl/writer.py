@@ -4,13 +4,12 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from . import axi
 from .interface import Port
-from .streams import Beat, beat_of, port_of, window
+from .streams import Beat, Fifo, beat_of, port_of, window
 
 MAX_OPEN_BURSTS = 15
 
@@ -49,47 +48,40 @@ class Writer(wiring.Component):
         """The ports, besides ``address``, that say where to write."""
         return {}
 
-    def _schedule(self, m: Module, next_word: Signal, stored_last: Value) -> tuple[Any, Any, Any]:
-        """Point ``next_word`` at the start of each stream.
+    def _schedule(self, m: Module, free: Value) -> tuple[Value, Value, Value]:
+        """A stream may open when the engine is ``free``. Here there is a single one.
 
-        Returns the stream's address, whether ``i`` may be taken, and whether all streams ended.
+        Returns its address, whether it opens in this cycle, and whether it was the final one.
         """
-        loaded, ended = Signal(), Signal()
-        with m.If(~loaded):
-            m.d.sync += [loaded.eq(1), next_word.eq(self.address[-len(next_word) :])]
-        with m.If(stored_last):
-            m.d.sync += ended.eq(1)
-        return self.address, 1, ended
+        opened = Signal()
+        m.d.sync += opened.eq(1)
+        return self.address, ~opened, opened
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        aw, b = self.aw, self.b
+        aw, b, i, beat = self.aw, self.b, self.i, beat_of(self.i)
         word_bits, burst_bits = exact_log2(self._port.word_bytes), exact_log2(self._burst)
-        take = Signal()
+        # All moves on `go`. It is a register, which cuts the `ready` path to the datapath.
+        go = Signal()
+        accepting = Signal()
+        starting = Signal(reset_less=True)
+        spilled = Signal()
+        address, opens, final = self._schedule(m, ~accepting & ~spilled)
+        arriving = Mux(accepting, i.valid, spilled)
+        ending = i.p.last | ~accepting
+        m.d.comb += i.ready.eq(go & accepting)
+        with m.If(opens):
+            m.d.sync += [accepting.eq(1), starting.eq(1)]
+
+        word = Signal(beat, reset_less=True)  # `last` marks the end of a burst
+        offered = Signal()
         next_word = Signal(64 - word_bits, reset_less=True)
-        word, offered = Signal(beat_of(self.i), reset_less=True), Signal()
-        address, accepting, ended = self._schedule(m, next_word, offered & take & word.last)
-        self._align(m, address, accepting, word, offered, take)
-
-        gathered = Signal(burst_bits, name="gathered")
+        gathered = Signal(burst_bits)
         unanswered = Signal(range(MAX_OPEN_BURSTS + 1))
-
-        closes = word.last | (next_word[:burst_bits] + gathered)[:burst_bits].all()
-        # An empty last beat pads an open burst, but must not open one beyond the buffer.
-        needless = word.last & (word.keep == 0) & (gathered == 0)
-        stored = offered & take & ~needless
-        closed = stored & closes
-        has_room = self._send(m, word, stored, closes)
-        m.d.comb += take.eq(has_room & ~(closes & (aw.valid | (unanswered == MAX_OPEN_BURSTS))))
-        with m.If(stored):
-            m.d.sync += gathered.eq(Mux(closes, 0, gathered + 1))
-
         first_word = Signal.like(next_word, reset_less=True)
-        m.d.comb += [
-            aw.addr.eq(first_word.shift_left(word_bits)),
-            aw.size.eq(word_bits),
-            aw.burst.eq(axi.Burst.INCR),
-        ]
+        closed = go & offered & word.last
+        with m.If(go & offered):
+            m.d.sync += gathered.eq(Mux(word.last, 0, gathered + 1))
         with m.If(closed):
             m.d.sync += [
                 aw.valid.eq(1),
@@ -100,65 +92,80 @@ class Writer(wiring.Component):
         with m.Elif(aw.ready):
             m.d.sync += aw.valid.eq(0)
 
-        m.d.comb += [b.ready.eq(1), self.done.eq(ended & (unanswered == 0))]
+        following = Signal(burst_bits, reset_less=True)
+        place = Mux(starting, address[word_bits : word_bits + burst_bits], following)
+        # An empty last beat pads an open burst, but must not open one beyond the buffer.
+        needless = ending & ~i.p.keep.any() & ~spilled & (starting | (following == 0))
+        with m.If(go):
+            m.d.sync += offered.eq(arriving & ~needless)
+        spills = self._align(m, address, accepting, go & arriving, word)
+        with m.If(go & arriving):
+            m.d.sync += [
+                word.last.eq(place.all() | (ending & ~spills)),
+                following.eq(place + 1),
+                accepting.eq(~ending),
+                spilled.eq(spills),
+                starting.eq(0),
+            ]
+            with m.If(starting):
+                m.d.sync += next_word.eq(address[word_bits:])
+
+        has_room = self._send(m, word, go & offered)
+        may_close = Mux(go, arriving & (ending | place.all()), offered & word.last)
+        blocked = closed | aw.valid | (unanswered == MAX_OPEN_BURSTS)
+        m.d.sync += go.eq(has_room & ~(may_close & blocked))
+
+        m.d.comb += [
+            aw.addr.eq(first_word.shift_left(word_bits)),
+            aw.size.eq(word_bits),
+            aw.burst.eq(axi.Burst.INCR),
+            b.ready.eq(1),
+            self.done.eq(final & ~accepting & ~spilled & ~offered & (unanswered == 0)),
+        ]
         m.d.sync += unanswered.eq(unanswered + closed - b.valid)
         with m.If(b.valid & b.resp[1]):
             m.d.sync += self.error.eq(1)
         return m
 
-    def _align(
-        self, m: Module, address: Value, accepting: Any, word: Any, offered: Signal, take: Value
-    ) -> None:
-        """Move each element to the lane of its address, and offer the result as ``word``."""
+    def _align(self, m: Module, address: Value, accepting: Value, move: Value, word: Any) -> Value:
+        """Put each element into the lane of its address. Returns whether some are left over."""
         beat, i = beat_of(self.i), self.i
         word_bits, lane_bits = exact_log2(self._port.word_bytes), exact_log2(beat.lanes)
         # A word is the end of the previous beat and the start of this one.
         back = ~address[word_bits - lane_bits : word_bits]
         width = beat.element.width
         previous = Signal(beat.lanes * width, reset_less=True)
-        previous_keep = Signal(beat.lanes)
-        flushing = Signal()
+        left_over = Signal(beat.lanes)
         aligned = window(m, Cat(previous[width:], i.p.data), back, width, beat.lanes)
+        keep = Signal(2 * beat.lanes)
+        m.d.comb += keep.eq(Mux(accepting, i.p.keep, 0) << ~back)
+        with m.If(move):
+            m.d.sync += [
+                word.data.eq(aligned),
+                word.keep.eq(keep[: beat.lanes] | left_over),
+                previous.eq(i.p.data),
+                left_over.eq(keep[beat.lanes :]),
+            ]
+        return keep[beat.lanes :].any()
 
-        advance = ~offered | take
-        arriving = i.valid & accepting | flushing
-        m.d.comb += i.ready.eq(advance & accepting & ~flushing)
-        with m.If(advance):
-            m.d.sync += offered.eq(arriving)
-            with m.If(arriving):
-                keep = Mux(flushing, 0, i.p.keep)
-                spills = (keep[1:] >> back).any()
-                m.d.sync += [
-                    word.data.eq(aligned),
-                    word.keep.eq(Cat(previous_keep[1:], keep) >> back),
-                    word.last.eq(flushing | (i.p.last & ~spills)),
-                    flushing.eq(i.p.last & spills),
-                    previous.eq(i.p.data),
-                    previous_keep.eq(Mux(i.p.last & ~spills, 0, keep)),
-                ]
+    def _send(self, m: Module, word: Any, store: Value) -> Value:
+        """Hold words until their burst is whole, then drive W.
 
-    def _send(self, m: Module, word: Any, store: Value, closes: Value) -> Value:
-        """Hold words until their burst is whole, then drive W. Returns whether there is room."""
+        Returns whether there will be room for a word in the next cycle.
+        """
         w, beat = self.w, beat_of(self.i)
-        sent = Signal(beat, reset_less=True)
-        strobes = Cat(lane.replicate(beat.element.width // 8) for lane in sent.keep)
-        m.d.comb += [w.data.eq(sent.data), w.strb.eq(strobes), w.last.eq(sent.last)]
-        entry = Cat(word.data, word.keep, closes)
         if self._burst == 1:
+            sent = Signal(beat, reset_less=True)
+            has_room = ~w.valid & ~store
             with m.If(store):
-                m.d.sync += [sent.eq(entry), w.valid.eq(1)]
+                m.d.sync += [sent.eq(word), w.valid.eq(1)]
             with m.Elif(w.ready):
                 m.d.sync += w.valid.eq(0)
-            return ~w.valid
-
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=beat.size, depth=2 * self._burst + 1)
-        whole = Signal(range(MAX_OPEN_BURSTS + 1))
-        m.d.sync += whole.eq(whole + (store & closes) - (axi.fired(w) & w.last))
-        m.d.comb += [
-            fifo.w_data.eq(entry),
-            fifo.w_en.eq(store),
-            sent.eq(fifo.r_data),
-            w.valid.eq(fifo.r_rdy & whole.any()),
-            fifo.r_en.eq(axi.fired(w)),
-        ]
-        return fifo.w_rdy
+        else:
+            m.submodules.fifo = fifo = Fifo(beat, depth=2 * self._burst, whole_packets=True)
+            sent, has_room = fifo.o.p, fifo.level < 2 * self._burst - 1
+            m.d.comb += [fifo.i.p.eq(word), fifo.i.valid.eq(store)]
+            m.d.comb += [w.valid.eq(fifo.o.valid), fifo.o.ready.eq(w.ready)]
+        strobes = Cat(lane.replicate(beat.element.width // 8) for lane in sent.keep)
+        m.d.comb += [w.data.eq(sent.data), w.strb.eq(strobes), w.last.eq(sent.last)]
+        return has_room

@@ -12,9 +12,10 @@ class Wait(NamedTuple):
 
     def __str__(self) -> str:
         verb, state, cure = ("write", "full", "read") if self.full else ("read", "empty", "write")
+        blocked = f"{self.waiter} cannot {verb} {self.channel}, which is {state}"
         if self.awaited is None:
-            return f"{self.waiter} cannot {verb} {self.channel}, which is {state} with none to {cure} it"
-        return f"{self.waiter} cannot {verb} {self.channel}, which is {state}, until {self.awaited} {cure}s it"
+            return f"{blocked} with none to {cure} it"
+        return f"{blocked}, until {self.awaited} {cure}s it"
 
 
 def cycle_in(waits: Sequence[Wait]) -> list[Wait]:

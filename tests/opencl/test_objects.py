@@ -91,8 +91,6 @@ def test_every_slot_survives_null_for_all_its_pointers(api, s, capfd):
     ("name", "code"),
     [
         ("clCreateSampler", cl.INVALID_OPERATION),
-        ("clCreatePipe", cl.INVALID_OPERATION),
-        ("clGetPipeInfo", cl.INVALID_MEM_OBJECT),
         ("clEnqueueSVMFree", cl.INVALID_OPERATION),
         ("clEnqueueNativeKernel", cl.INVALID_OPERATION),
         ("clCreateProgramWithIL", cl.INVALID_OPERATION),

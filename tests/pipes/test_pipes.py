@@ -49,10 +49,6 @@ def ponder(m, x, y):
         m.d.sync += timer.eq(timer + 1)
 
 
-def small(device, name):
-    return device.kernel(name, **BUILT_IN[name].small)
-
-
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
     monkeypatch.setattr("accel.connection.STARVATION_SECONDS", 0.2)
@@ -78,7 +74,7 @@ def test_the_gaussian_reference_matches_opencv():
 def test_a_stream_kernel_called_alone_gives_the_same_cycles_everywhere():
     seen = set()
     for name in HDL_DEVICES:
-        with accel.open(name, memory="hostile", seed=2) as device:
+        with accel.open(name, memory=accel.MemoryModel(stall=0.6)) as device:
             result, event = device.kernel(add).measure(BYTES[:99], BYTES[99:198])
         assert np.array_equal(result, BYTES[:99] + BYTES[99:198])
         seen.add((event.cycles, event.bytes_read, event.bytes_written))
@@ -214,15 +210,15 @@ def test_an_in_order_queue_cannot_overfill_a_pipe_unless_it_is_numpys(device):
 
 @pytest.mark.parametrize("depth", [1, 16])
 def test_a_branch_that_is_too_shallow_is_reported_as_a_deadlock(depth):
-    image = np.resize(BYTES, (12, 128))
+    image = np.resize(BYTES, (4, 512))
     with accel.open("icarus") as device:
         queue, result = device.queue(out_of_order=True), device.buffer(image.size)
         raw, slow, blurred = (device.pipe(1, name=name) for name in ("raw", "slow", "blurred"))
         quick = device.pipe(depth, name="quick")
         raw.write(image)
-        small(device, "pocl.broadcast.1to2.p512").launch(raw, slow, quick, queue=queue)
-        blur = small(device, "pocl.gaussian3x3.p512")
-        blur.launch(slow, blurred, global_size=(128, 12), queue=queue)
+        device.kernel("pocl.broadcast.1to2.p512").launch(raw, slow, quick, queue=queue)
+        blur = device.kernel("pocl.gaussian3x3.p512", max_width=512, lanes=4)
+        blur.launch(slow, blurred, global_size=(512, 4), queue=queue)
         event = device.kernel(add).launch(quick, blurred, result, queue=queue)
         if depth == 16:
             assert result.read().tobytes() == (image + gaussian_reference(image)).tobytes()

@@ -153,8 +153,8 @@ def motion(
     grid = {"y": (io["height"], 16), "x": (io["width"], 16)}
 
     shifts = _shifts(m, io[_PREDICTORS], io[f"{_PREDICTORS}_given"][0])
-    m.submodules.early = early = Fifo(_SHIFT, depth=2)
-    m.submodules.late = late = Fifo(_SHIFT, depth=8)
+    m.submodules.early = early = Fifo(_SHIFT, depth=4)
+    m.submodules.late = late = Fifo(_SHIFT, depth=16)
     both = {"x": shifts.p.x, "y": shifts.p.y}
     spread(m, shifts, (early.i, both), (late.i, both))
     _fetch(m, matcher, early.o, grid, setup.done, io)

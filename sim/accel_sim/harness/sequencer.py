@@ -42,9 +42,7 @@ class Sequencer(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus = self._bus
-        settings = Fields(
-            m, "settings", LAUNCH_SETTINGS, SHORT_PATIENCE, Mailbox.SETTINGS_AT, self.begin
-        )
+        settings = Fields(m, "settings", LAUNCH_SETTINGS, Mailbox.SETTINGS_AT, self.begin)
         m.submodules.script = script = Load(64)
         m.submodules.answer = answer = Store(32)
         offset, op, value = script.data[:24], script.data[24:27], script.data[32:]

@@ -29,7 +29,7 @@ def _word_store(tool: Tool) -> Path:
             [compiler, *flags, *headers, source, "-o", "store.vpi"], env=tool.env, cwd=folder
         )
 
-    return cache.cached("icarus", (tool, cache.own_sources()), compile_in) / "store.vpi"
+    return cache.cached("icarus", (tool, cache.build_sources()), compile_in) / "store.vpi"
 
 
 def _compile(tool: Tool, top: str, files: Sequence[Path]) -> Path:
@@ -42,7 +42,8 @@ def _compile(tool: Tool, top: str, files: Sequence[Path]) -> Path:
         command = [tool.program.with_name("iverilog"), *flags, "-s", top, "-o", "model.vvp", *files]
         (folder / "log").write_text(process.run(command, env=tool.env, cwd=folder))
 
-    return cache.cached("icarus", (tool, cache.own_sources(), top, files), compile_in)
+    key = (tool, cache.build_sources(), top, cache.content_of(files))
+    return cache.cached("icarus", key, compile_in)
 
 
 def _command(tool: Tool, folder: Path, waves: str | None, *modules: Path) -> list[str | Path]:

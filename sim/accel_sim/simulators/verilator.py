@@ -46,7 +46,14 @@ def _cocotb_program(tool: Verilated, top: str, files: list[Path], flags: list[st
             link=["-rdynamic", *tool.runtime(runtime), *libraries, "-lcocotbvpi_verilator", "-ldl"],
         )
 
-    key = (tool.identity, cache.own_sources(), config.libs_dir, top, files, flags)
+    key = (
+        tool.identity,
+        cache.build_sources(),
+        config.libs_dir,
+        top,
+        cache.content_of(files),
+        flags,
+    )
     return cache.cached("verilator", key, build_in) / "simulator"
 
 
@@ -83,7 +90,7 @@ def _library(tool: Verilated, files: list[Path], options: BuildOptions) -> Path:
             link=["-shared", *tool.runtime(runtime), *libraries],
         )
 
-    key = (tool.identity, host_cpu(), cache.own_sources(), files, options)
+    key = (tool.identity, host_cpu(), cache.build_sources(), cache.content_of(files), options)
     return cache.cached("verilator", key, build_in)
 
 
