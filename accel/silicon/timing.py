@@ -65,6 +65,7 @@ def place_and_route(netlist: Netlist, *, seed: int = 1) -> Timing:
     # The goal only steers the search: the result is the clock that was reached.
     options = ["--85k", "--package", "CABGA381", "--speed", "6"]
     options += ["--out-of-context", "--freq", "125", "--timing-allow-fail"]
+    options += ["--placer", "static"]  # The default leaves registers too far from block RAMs.
     options += ["--seed", str(seed), "--json", "placed.json", "--report", "report.json"]
     module = json.loads((netlist.folder / "netlist.json").read_bytes())["modules"][netlist.module]
     _register_ports(module)

@@ -40,6 +40,7 @@ class CommandedReader(Reader):
     """A :class:`Reader` for up to 32 runs at once. A run takes a cycle more than it has beats."""
 
     request: Any
+    _open_runs = MAX_OPEN_READS
 
     def _orders(self) -> dict[str, wiring.Member]:
         return {"request": In(stream.Signature(READ_REQUEST))}

@@ -30,6 +30,7 @@ class Reader(wiring.Component):
     o: Any
     done: Signal
     error: Signal
+    _open_runs = 1
 
     def __init__(
         self, port: Port, beat: Beat, *, always_ready: bool, burst: int = 32, depth: int = 256
@@ -90,31 +91,27 @@ class Reader(wiring.Component):
         plans = stream.Signature(layout).create(path=("plans",))
         m.d.comb += plans.p.eq(Cat(fields.values()))
 
-        words = self._receive(m)
+        cut, level = self._buffer(m)
         length = (count + (skipped + (lanes - 1)))[lane_bits:33]
         starts = axi.fired(runs) & ~fields["empty"]
-        free = self._request(m, runs.p.address[word_bits:], length, starts, axi.fired(words))
+        free = self._request(m, runs.p.address[word_bits:], length, starts, level)
         m.d.comb += [plans.valid.eq(runs.valid & free), runs.ready.eq(plans.ready & free)]
         queued, is_open = self._queue(m, plans)
-        self._cut(m, queued, words)
-        m.d.comb += self.done.eq(~coming & ~is_open & ~self.o.valid)
+        self._cut(m, queued, cut)
+        m.d.comb += self.done.eq(~coming & ~is_open & ~cut.valid & ~level.any())
+        with m.If(self.r.valid & self.r.resp[1]):
+            m.d.sync += self.error.eq(1)
         return m
 
-    def _receive(self, m: Module) -> Any:
-        """The stream of bus words."""
-        r = self.r
-        m.d.comb += r.ready.eq(1)
-        with m.If(r.valid & r.resp[1]):
-            m.d.sync += self.error.eq(1)
+    def _buffer(self, m: Module) -> tuple[Any, Value]:
+        """Where the beats go, and how many wait there."""
         if self._always_ready:
-            words = arriving = stream.Signature(len(r.data)).create(path=("words",))
-        else:
-            m.submodules.fifo = fifo = Fifo(len(r.data), depth=self._depth)
-            arriving, words = fifo.i, fifo.o
-        m.d.comb += [arriving.p.eq(r.data), arriving.valid.eq(r.valid)]
-        return words
+            return self.o, Const(0)
+        m.submodules.fifo = fifo = Fifo(beat_of(self.o), depth=self._depth)
+        wiring.connect(m, fifo.o, wiring.flipped(self.o))
+        return fifo.i, fifo.level
 
-    def _request(self, m: Module, first: Value, length: Value, start: Value, taken: Value) -> Value:
+    def _request(self, m: Module, first: Value, length: Value, start: Value, level: Value) -> Value:
         """Ask for ``length`` words from ``first``. Returns whether another run may ``start``."""
         ar, burst_bits = self.ar, exact_log2(self._burst)
         word_bits = exact_log2(self._port.word_bytes)
@@ -123,14 +120,18 @@ class Reader(wiring.Component):
         unrequested = Signal(len(length), reset_less=True)
         closing = Signal(reset_less=True)
         in_flight = Signal(range(self._depth + 1))
-        freed = Signal()
+        arrived = Signal()
+        has_room = Signal(init=1)
         m.d.comb += [
             ar.addr.eq(next_word.shift_left(word_bits)),
             ar.size.eq(word_bits),
             ar.burst.eq(axi.Burst.INCR),
         ]
         asked = Mux(axi.fired(ar), ar.len[:burst_bits] + 1, 0)
-        m.d.sync += [freed.eq(taken), in_flight.eq(in_flight + asked - freed)]
+        m.d.sync += [arrived.eq(axi.fired(self.r)), in_flight.eq(in_flight + asked - arrived)]
+        # Each open run may hold a beat back, and one is on its way into the buffer.
+        most, used = self._depth - self._burst - self._open_runs - 1, in_flight + level
+        m.d.sync += has_room.eq(Mux(ar.valid, used <= most - self._burst, used <= most))
         with m.If(axi.fired(ar)):
             m.d.sync += [
                 ar.valid.eq(0),
@@ -138,7 +139,7 @@ class Reader(wiring.Component):
                 next_word.eq((next_word[burst_bits:] + 1).shift_left(burst_bits)),
                 unrequested.eq(unrequested + ~Cat(ar.len, Const(0, len(length)))),
             ]
-        with m.Elif(~ar.valid & asking & (in_flight <= self._depth - self._burst)):
+        with m.Elif(~ar.valid & asking & has_room):
             offset, few = next_word[:burst_bits], unrequested[: burst_bits + 1]
             fits = ~unrequested[len(few) :].any() & (offset + few <= self._burst)
             m.d.sync += [
@@ -151,35 +152,35 @@ class Reader(wiring.Component):
             m.d.sync += [asking.eq(start), next_word.eq(first), unrequested.eq(length)]
         return free
 
-    def _cut(self, m: Module, plans: Any, words: Any) -> None:
+    def _cut(self, m: Module, plans: Any, o: Any) -> None:
         """A beat is cut from two neighbouring words, so a run's first word only primes.
 
         Its last beat is ``dry``, and takes no word, unless it spills over into one.
         """
-        o, beat, plan = self.o, beat_of(self.o), plans.p
-        previous = Signal.like(words.p, reset_less=True)
-        aligned = window(m, Cat(previous, words.p), plan.skipped, beat.element.width, beat.lanes)
+        r, beat, plan = self.r, beat_of(self.o), plans.p
+        previous = Signal.like(r.data, reset_less=True)
+        aligned = window(m, Cat(previous, r.data), plan.skipped, beat.element.width, beat.lanes)
         primed = Signal()
         last = Signal(reset_less=True)
         dry = Signal(reset_less=True)
         later_beats = Signal.like(plan.later_beats, reset_less=True)
         payload = Signal(beat, reset_less=True)
         m.d.comb += o.p.eq(payload)
-        with m.If(axi.fired(words)):
-            m.d.sync += previous.eq(words.p)
+        with m.If(axi.fired(r)):
+            m.d.sync += previous.eq(r.data)
         with m.If(o.ready):
             m.d.sync += o.valid.eq(0)
         with m.If(~primed):
-            m.d.comb += words.ready.eq(plans.valid & ~plan.empty)
+            m.d.comb += r.ready.eq(plans.valid & ~plan.empty)
             m.d.sync += [
-                primed.eq(plans.valid & (words.valid | plan.empty)),
+                primed.eq(plans.valid & (r.valid | plan.empty)),
                 later_beats.eq(plan.later_beats),
                 last.eq(plan.single),
                 dry.eq(plan.empty | (plan.single & ~plan.spills)),
             ]
         with m.Elif(~o.valid | o.ready):
-            m.d.comb += words.ready.eq(~dry)
-            with m.If(words.valid | dry):
+            m.d.comb += r.ready.eq(~dry)
+            with m.If(r.valid | dry):
                 m.d.comb += plans.ready.eq(last)
                 tail = Const(2**beat.lanes - 1) >> ~plan.final_lane
                 m.d.sync += [

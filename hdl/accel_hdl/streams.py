@@ -166,6 +166,7 @@ class Fifo(wiring.Component):
         written = released = Signal(bits + 1, name="written")
         read = Signal(bits + 1)
         fetched = Signal()
+        full = Signal()
         held = Signal.like(source.data, reset_less=True)
         if self._whole_packets:
             released = Signal(bits + 1)
@@ -177,7 +178,8 @@ class Fifo(wiring.Component):
             m.d.sync += written.eq(written + 1)
         with m.If(fired(i) != fired(o)):
             m.d.sync += self.level.eq(self.level + Mux(fired(i), 1, -1))
-        m.d.comb += [i.ready.eq(self.level != self._depth), o.p.eq(held)]
+            m.d.sync += full.eq(fired(i) & (self.level == self._depth - 1))
+        m.d.comb += [i.ready.eq(~full), o.p.eq(held)]
 
         m.d.comb += [source.en.eq(~o.valid | o.ready), source.addr.eq(read)]
         with m.If(source.en):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -146,7 +146,8 @@ class Writer(wiring.Component):
                 previous.eq(i.p.data),
                 left_over.eq(keep[beat.lanes :]),
             ]
-        return keep[beat.lanes :].any()
+        # The same as the upper half of `keep`, without the shifter's delay.
+        return accepting & (i.p.keep & ~(Const(2**beat.lanes - 1) >> ~back)).any()
 
     def _send(self, m: Module, word: Any, store: Value) -> Value:
         """Hold words until their burst is whole, then drive W.
