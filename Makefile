@@ -1,7 +1,7 @@
 # Every target sets up what it needs: a virtual environment in .venv, and the simulators.
 PYTHON ?= python3
 
-.PHONY: demo test lint unit sim bench clean
+.PHONY: demo test lint unit sim prove bench clean
 
 demo: .venv/installed
 	.venv/bin/accel setup verilator
@@ -22,6 +22,9 @@ unit: .venv/installed-dev tools
 sim: .venv/installed-dev tools
 	SIM="$(SIM)" KERNEL="$(KERNEL)" FULL="$(FULL)" \
 		.venv/bin/pytest -q -n auto --dist worksteal --junitxml build/sim.xml sim/benches
+
+prove: .venv/installed-dev
+	.venv/bin/pytest -v -n auto --dist worksteal --timeout 1200 --junitxml build/prove.xml formal
 
 # ONLY="SECTION..." narrows it.
 bench: .venv/installed-dev tools

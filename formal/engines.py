@@ -45,5 +45,7 @@ def legal_source(p: Proof, channel: Any) -> None:
     p.given(p.holds(channel))
 
 
-def words_in(ring: Inside) -> Value:
-    return ring.level + ring.fetched + ring.o__valid
+def fifo_lemmas(p: Proof, fifo: Inside, depth: int) -> None:
+    stored = (fifo.written - fifo.read)[: len(fifo.read)]
+    p.lemma("level", fifo.level == stored + fifo.fetched + fifo.o__valid, fifo.level <= depth)
+    p.lemma("full", fifo.full == (fifo.level == depth))

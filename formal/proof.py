@@ -81,7 +81,7 @@ class Proof:
         self.m.d.comb += [Assume(each) for each in conditions]
 
     def promise(self, name: str, condition: Any, kind: str = PROMISE) -> None:
-        if kind in self._kinds:
+        if self._kinds & {kind, f"{kind}.{name}"}:
             self._state(Assert(condition), f"{kind}.{name}")
 
     def lemma(self, name: str, *conditions: Any) -> None:

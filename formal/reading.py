@@ -1,4 +1,8 @@
-"""The read engines, against any legal memory and any datapath."""
+"""The read engines, against any legal memory and any datapath.
+
+The solver picks one bus word. If no element that the engine is asked for lies in it, as holds for
+every word outside the buffer, then no burst may ever cover it.
+"""
 
 from typing import Any
 
@@ -15,82 +19,109 @@ from .engines import (
     PORT,
     WORD_BITS,
     Launches,
+    fifo_lemmas,
     legal_source,
-    words_in,
 )
-from .proof import BOUNDED, PROMISE, Inside, Proof
+from .proof import BOUNDED, PROMISE, Proof
 
 DEPTH = 256
 
 
 class _Bus:
-    """A buffer, the memory that holds it, and the promises that every reader makes about both."""
+    """The memory, and the promises that every reader makes about it."""
 
     def __init__(self, p: Proof, reader: Any, *, buffered: bool, done: str) -> None:
         m, ar, r = p.m, reader.ar, reader.r
         self.launches = launches = Launches(p, reader)
-        inside, first = launches.inside, launches.first
-        self.count = count = p.setting("count", 32, launches.idle)
-        self.end = end = first + count
-        p.given(end <= 2 ** len(first))
-        first_word = first[LANE_BITS:]
-        self.end_word = end_word = (end + BEAT.lanes - 1)[LANE_BITS:]
-
-        owed = Signal(range(2 * DEPTH))
+        inside = launches.inside
+        self._forbidden = p.setting("forbidden", 64 - WORD_BITS, launches.idle)
+        self.owed = owed = Signal(range(4 * DEPTH))
         m.d.sync += owed.eq(owed + Mux(axi.fired(ar), ar.len + 1, 0) - axi.fired(r))
         p.free(ar.ready)
         legal_source(p, r)
         p.given(~r.valid | (owed != 0))
 
         p.promise("legal_requests", p.obeys(rules.check_request, ar, PORT.word_bytes))
-        with m.If(ar.valid):
-            word = ar.addr[WORD_BITS:]
-            p.promise("in_bounds", (count != 0) & (word >= first_word) & (word + ar.len < end_word))
-        p.promise("never_blocks_the_bus", r.ready)
+        p.promise("in_bounds", ~ar.valid | self._spares(ar.addr[WORD_BITS:], ar.len + 1))
         if buffered:
             p.free(reader.o.ready)
-            p.promise("stream_holds", p.holds(reader.o))
-            p.promise("no_word_lost", ~(r.valid & (inside.ring.level == DEPTH - 1)))
-        launches.end_when(~ar.valid & (owed == 0), done)
+            p.promise("stream_holds", p.past(launches.idle) | p.holds(reader.o))
+        launches.end_when(~inside.asking & ~ar.valid & (owed == 0), done)
 
         with m.If(~launches.idle):
-            with m.If(inside.unrequested != 0):
-                stop = inside.next_word + inside.unrequested
-                p.lemma("unrequested", count != 0, inside.next_word >= first_word, stop <= end_word)
+            left = inside.unrequested
+            with m.If(inside.asking):
+                p.lemma("unrequested", left != 0, self._spares(inside.next_word, left))
             with m.If(ar.valid):
-                words, reach = inside.words, inside.next_word[:BURST_BITS] + inside.words
-                p.lemma("burst", words != 0, words <= inside.unrequested, reach <= 2**BURST_BITS)
-                p.lemma("greedy", (words == inside.unrequested) | (reach == 2**BURST_BITS))
-                p.lemma("room", inside.in_flight + words < DEPTH)
-            p.lemma("credit", inside.in_flight == owed + (words_in(inside.ring) if buffered else 0))
+                reach = inside.next_word[:BURST_BITS] + ar.len + 1
+                p.lemma("burst", inside.asking, ar.len < left, reach <= 2**BURST_BITS)
+                p.lemma("closing", inside.closing == (ar.len + 1 == left))
+                p.lemma("greedy", inside.closing | (reach == 2**BURST_BITS))
 
         crossed, stalled = Signal(), Signal()
-        with m.If(axi.fired(ar) & (ar.addr[rules.PAGE_BITS :] != first[rules.PAGE_BITS - 1 :])):
+        page = launches.first[rules.PAGE_BITS - ELEMENT_BITS :]
+        with m.If(axi.fired(ar) & (ar.addr[rules.PAGE_BITS :] != page) & (owed != 0)):
             m.d.sync += crossed.eq(1)
         with m.If(ar.valid & ~ar.ready):
             m.d.sync += stalled.eq(1)
         p.cover("done_beyond_a_page", reader.done & crossed & stalled)
 
+    def _spares(self, word: Value, words: Value) -> Value:
+        return (self._forbidden - word)[: len(self._forbidden)] >= words
+
+    def allows(self, first: Value, count: Value) -> Value:
+        """Whether ``count`` elements from ``first`` keep clear of the forbidden word."""
+        return (count == 0) | self._spares(first[LANE_BITS:], _words(first, count))
+
+
+def _words(first: Value, count: Value) -> Value:
+    return (count + (first[:LANE_BITS] + BEAT.lanes - 1))[LANE_BITS:]
+
 
 def sequential(p: Proof, engine: type, *, always_ready: bool = False) -> None:
-    reader = engine(PORT, BEAT, always_ready=always_ready)
+    m, reader = p.m, engine(PORT, BEAT, always_ready=always_ready)
     bus = _Bus(p, reader, buffered=not always_ready, done=PROMISE)
-    p.m.d.comb += reader.count.eq(bus.count)
-    inside: Inside = bus.launches.inside
-    left: Value = inside.unrequested + inside.in_flight
-    with p.m.If(~bus.launches.idle):
-        with p.m.If(inside.sent_last | inside.exhausted):
-            p.lemma("ended", left == 0, inside.loaded)
-        with p.m.Elif(inside.loaded):
-            p.lemma("a_beat_for_each_word", left <= inside.later_beats + 1 + ~inside.primed)
+    launches, inside = bus.launches, bus.launches.inside
+    count = p.setting("count", 32, launches.idle)
+    m.d.comb += reader.count.eq(count)
+    p.given(bus.allows(launches.first, count))
+    p.promise("never_blocks_the_bus", ~reader.r.valid | reader.r.ready)
+
+    plan, planned = inside.plans__payload, inside.plan__valid
+    later, (empty, _, spills) = plan[LANE_BITS:32], plan[-3:]
+    to_come = bus.owed + Mux(inside.asking, inside.unrequested, 0)
+    with m.If(~launches.idle):
+        p.lemma("in_flight", inside.in_flight == bus.owed + inside.arrived)
+        with m.If(~planned):
+            p.lemma("no_run", to_come == 0, ~inside.primed)
+        with m.Else():
+            p.lemma("plan", inside.taken, inside.kept == plan)
+            with m.If(inside.primed):
+                beats = inside.later_beats
+                p.lemma("words", to_come == Mux(empty, 0, beats + spills))
+                p.lemma("last", inside.last == empty | (beats == 0))
+                p.lemma("dry", inside.dry == empty | (inside.last & ~spills))
+            with m.Else():
+                p.lemma("words_at_first", to_come == Mux(empty, 0, later + 1 + spills))
+        _room_lemmas(p, reader, bus, empty, buffered=not always_ready)
+
+
+def _room_lemmas(p: Proof, reader: Any, bus: _Bus, empty: Value, *, buffered: bool) -> None:
+    """Every beat that may yet come has a place."""
+    inside, ar, load = bus.launches.inside, reader.ar, bus.owed
+    if buffered:
+        fifo_lemmas(p, inside.fifo, DEPTH)
+        load += inside.primed + inside.i__valid + inside.fifo.level
+    with p.m.If(~empty):
+        p.lemma("load", load + Mux(ar.valid, ar.len + 1, 0) <= DEPTH)
+        p.lemma("room", ~inside.has_room | ar.valid | (load + 2**BURST_BITS <= DEPTH))
 
 
 def commanded(p: Proof, engine: type) -> None:
     reader = engine(PORT, BEAT, always_ready=False)
     bus = _Bus(p, reader, buffered=True, done=BOUNDED)
-    request, inside = reader.request, bus.launches.inside
+    request, first, inside = reader.request, bus.launches.first, bus.launches.inside
     p.free(request.valid, request.p)
-    p.given((request.p.count == 0) | (request.p.start + request.p.count <= bus.count))
-    with p.m.If(~bus.launches.idle & inside.waiting & ~inside.empty):
-        start = inside.run_address[ELEMENT_BITS:]
-        p.lemma("run", start >= bus.launches.first, start + inside.final < bus.end)
+    p.given(bus.allows((first + request.p.start)[: len(first)], request.p.count))
+    with p.m.If(~bus.launches.idle & inside.runs__valid):
+        p.lemma("run", bus.allows(inside.run[ELEMENT_BITS:64], inside.run[64:]))

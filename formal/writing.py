@@ -7,7 +7,8 @@ for everything outside the buffer, then no strobe may ever reach it.
 from types import SimpleNamespace
 from typing import Any
 
-from amaranth import Cat, Const, Mux, Signal, Value
+from amaranth import Cat, Mux, Signal, Value
+from amaranth.utils import exact_log2
 
 from accel_hdl import axi
 from accel_hdl.writer import MAX_OPEN_BURSTS
@@ -20,8 +21,8 @@ from .engines import (
     PORT,
     WORD_BITS,
     Launches,
+    fifo_lemmas,
     legal_source,
-    words_in,
 )
 from .proof import Proof
 
@@ -67,8 +68,9 @@ class _Bus:
         self.launches.end_when(~aw.valid & (due == 0) & (open_bursts == 0))
         p.lemma("answered", (open_bursts != 0) | all_sent)
         with m.If(~self.launches.idle):
-            p.lemma("open", open_bursts == self.inside.unanswered)
-            p.lemma("few", open_bursts + aw.valid <= MAX_OPEN_BURSTS)
+            p.lemma("open", open_bursts + aw.valid == self.inside.unanswered)
+        with m.If(aw.valid):
+            p.lemma("page", aw.addr[WORD_BITS:][: exact_log2(self._burst)] + aw.len < self._burst)
 
         crossed, stalled = Signal(), Signal()
         page = self.launches.first[rules.PAGE_BITS - ELEMENT_BITS :]
@@ -124,16 +126,19 @@ class _Bus:
         """The word that has so many before it on its way to W."""
         if self._burst == 1:
             return BEAT(self.inside.sent)
-        ring = self.inside.ring
-        stored = ring.storage.row(self._p.m, ring.read + position - ring.o__valid - ring.fetched)
-        unheld = Mux(ring.fetched & (position == ring.o__valid), ring.storage.read_data, stored)
-        return BEAT(Mux(ring.o__valid & (position == 0), ring.held, unheld))
+        fifo = self.inside.fifo
+        stored = fifo.storage.row(self._p.m, fifo.read + position - fifo.o__valid - fifo.fetched)
+        unheld = Mux(fifo.fetched & (position == fifo.o__valid), fifo.storage.read_data, stored)
+        return BEAT(Mux(fifo.o__valid & (position == 0), fifo.held, unheld))
 
-    def stream(self, start: Value, starting: Value, active: Value, loaded: Value) -> None:
-        """Feed a stream whose first element belongs at ``start``, as it is when ``starting``."""
-        p, m, inside, i = self._p, self._p.m, self.inside, self._writer.i
+    def stream(self, start: Value, opens: Value, address: Value) -> None:
+        """Feed a stream whose first element belongs at ``start``, as that is when it ``opens``.
+
+        ``address`` is where the engine keeps it.
+        """
+        p, m, i = self._p, self._p.m, self._writer.i
         cursor = Signal.like(self.launches.first, name="cursor")
-        with m.If(starting):
+        with m.If(opens):
             m.d.sync += cursor.eq(start)
         with m.Elif(axi.fired(i)):
             m.d.sync += cursor.eq(cursor + BEAT.lanes)
@@ -143,56 +148,61 @@ class _Bus:
         with m.If(axi.fired(i)):
             p.given(self._spares(word_at, placed[: BEAT.lanes]))
             p.given(self._spares(word_at + 1, placed[BEAT.lanes :]))
-        self.cursor = cursor
         with m.If(~self.launches.idle):
             self._queue_lemmas()
-            self._align_lemmas(active, loaded)
+            self._align_lemmas(cursor, address[ELEMENT_BITS:])
 
     def _queue_lemmas(self) -> None:
-        p, inside = self._p, self.inside
+        p, inside, writer = self._p, self.inside, self._writer
+        with p.m.If(inside.go & inside.offered & BEAT(inside.word).last):
+            p.lemma("may_close", ~writer.aw.valid, inside.unanswered < MAX_OPEN_BURSTS)
         if self._burst == 1:
-            p.lemma("queue", self._due == self._writer.w.valid)
+            p.lemma("queue", self._due == writer.w.valid, ~(inside.go & writer.w.valid))
             return
-        ring, gathered = inside.ring, inside.gathered
-        p.promise("no_word_lost", ~(ring.i__valid & ring.level.all()))
-        p.lemma("room", ring.level <= len(range(self._burst)) * 2 * 7 // 8 + 1)
-        p.lemma("queue", words_in(ring) == self._due + gathered, gathered <= ring.level)
-        p.lemma("unreleased", (ring.written - ring.released)[: len(ring.level)] == gathered)
+        fifo, gathered = inside.fifo, inside.gathered
+        fifo_lemmas(p, fifo, 2 * self._burst)
+        p.promise("no_word_lost", self.launches.idle | ~(inside.go & fifo.full))
+        p.lemma("queue", fifo.level == self._due + gathered)
+        p.lemma("unreleased", (fifo.written - fifo.released)[: len(fifo.read)] == gathered)
+        p.lemma("fetched", fifo.fetched + fifo.o__valid <= self._due)
         p.lemma("burst", inside.next_word[: len(gathered)] + gathered < self._burst)
         with p.m.If(self._place < gathered):
             entry = self._queued(self._due + self._place)
             p.lemma("gathered", self._spares(self._slot(self._place), entry.keep), ~entry.last)
 
-    def _slot(self, place: Value) -> Value:
+    def _slot(self, place: Any) -> Value:
         """The address of a word of the burst that is being gathered."""
-        bits, next_word = len(self.inside.gathered), self.inside.next_word
+        bits, next_word = exact_log2(self._burst), self.inside.next_word
         return Cat((next_word[:bits] + place)[:bits], next_word[bits:])
 
-    def _align_lemmas(self, active: Value, loaded: Value) -> None:
-        p, m, inside = self._p, self._p.m, self.inside
-        offered, flushing, accepting = inside.offered, inside.flushing, inside.accepting
-        word, slot = BEAT(inside.word), self._slot(inside.gathered)
-        states = Cat(accepting, flushing, offered & word.last)
-        p.lemma("state", sum(states) == active, ~flushing | offered, active | ~offered)
-        with m.If(~active | ~loaded):
-            p.lemma("empty", ~offered, inside.gathered == 0, inside.previous_keep == 0)
-        with m.Elif(accepting | flushing):
-            upcoming = self.cursor[LANE_BITS:]
-            spilled = (inside.previous_keep << self.cursor[:LANE_BITS])[BEAT.lanes :]
+    def _align_lemmas(self, cursor: Value, address: Value) -> None:
+        p, m, inside, bits = self._p, self._p.m, self.inside, exact_log2(self._burst)
+        offered, starting, word = inside.offered, inside.starting, BEAT(inside.word)
+        gathered, following = (inside.gathered, inside.following) if bits else (0, 0)
+        slot, streaming = self._slot(gathered), inside.accepting | inside.spilled
+        p.lemma("spilled", inside.spilled == inside.left_over.any(), ~(inside.spilled & starting))
+        with m.If(streaming):
+            p.lemma("lanes", cursor[:LANE_BITS] == address[:LANE_BITS])
+            p.lemma("start", ~starting | (cursor == address))
+        with m.If(streaming & ~starting):
+            upcoming = cursor[LANE_BITS:]
             p.lemma("upcoming", (slot + offered)[: len(slot)] == upcoming)
-            p.lemma("spilled", self._spares(upcoming, spilled))
+            p.lemma("following", following == upcoming[:bits])
+            p.lemma("left_over", self._spares(upcoming, inside.left_over))
+            p.lemma("open_burst", ~offered | (word.last == slot[:bits].all()))
+            p.lemma("begun", offered | (gathered != 0) | (following == 0))
         with m.Else():
-            p.lemma("flushed", inside.previous_keep == 0)
+            p.lemma("closed", Mux(offered, word.last, gathered == 0))
         with m.If(offered):
             p.lemma("word", self._spares(slot, word.keep))
 
 
 def sequential(p: Proof, engine: type, *, burst: int = 32) -> None:
-    bus = _Bus(p, engine(PORT, BEAT, burst=burst), burst)
-    inside, first = bus.inside, bus.launches.first
-    bus.stream(first, ~inside.loaded, ~inside.ended, inside.loaded)
-    with p.m.If(~bus.launches.idle & inside.loaded):
-        p.lemma("lanes", bus.cursor[:LANE_BITS] == first[:LANE_BITS])
+    writer = engine(PORT, BEAT, burst=burst)
+    bus = _Bus(p, writer, burst)
+    inside = bus.inside
+    bus.stream(bus.launches.first, ~inside.opened, writer.address)
+    p.lemma("unopened", inside.opened | ~(inside.accepting | inside.spilled | inside.offered))
 
 
 def commanded(p: Proof, engine: type) -> None:
@@ -201,8 +211,4 @@ def commanded(p: Proof, engine: type) -> None:
     inside, request = bus.inside, writer.request
     p.free(request.valid, request.p)
     p.given(~(request.valid & inside.final))
-    start = bus.launches.first + request.p.start
-    bus.stream(start, axi.fired(request), inside.busy, ~inside.loading)
-    with p.m.If(~bus.launches.idle & inside.busy):
-        shift = inside.run_address[ELEMENT_BITS:WORD_BITS]
-        p.lemma("lanes", bus.cursor[:LANE_BITS] == shift)
+    bus.stream(bus.launches.first + request.p.start, axi.fired(request), inside.run_address)

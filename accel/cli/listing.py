@@ -54,20 +54,24 @@ def _show(definition: Blueprint, constants: dict[str, int]) -> None:
         shape = f"[{', '.join(each.shape)}]" if each.shape else ""
         role = {"value": "scalar", "size": "global size"}.get(each.kind, each.kind)
         note = "in the registers" if each.form == "window" else ""
-        if each.is_buffer and not note:
+        if each.form == "pipe":
+            note = f"the stream {each.port} ({widths[str(each.port)]} bits)"
+        elif each.is_buffer and not note:
             port = f"{each.port} ({widths[each.port]} bits)" if each.port else "any port"
             note = f"{32 * each.register_words}-bit address on {port}" + ", or a number" * (
                 each.form == "either"
             )
         return (
-            f"{each.offset:#04x}",
+            "" if each.form == "pipe" else f"{each.offset:#04x}",
             each.name,
             role,
             (each.dtype if each.typed else "untyped") + shape,
             note,
         )
 
-    rows = [*_CONTROL_ROWS, *(row(each) for each in interface.arguments if each.bits != 0)]
+    rows = [*_CONTROL_ROWS] * bool(interface.control_width)
+    rows += [row(each) for each in interface.arguments if each.bits != 0 or each.is_buffer]
+    rows += [("", each.name, "pin", f"{each.width} bits", each.label) for each in interface.pins]
     if interface.error_offset is not None:
         rows.append(
             (

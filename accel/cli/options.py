@@ -24,6 +24,15 @@ DeviceOption = Annotated[
         show_default="ACCEL_DEVICE, else the fastest simulator",
     ),
 ]
+MEMORY_HELP = "ideal, ddr or hostile, or changes to one: latency=200, ddr:stall=0.5:seed=3."
+MemoryOption = Annotated[str, typer.Option(help=MEMORY_HELP)]
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, show_default="all cores", help="Side by side.")
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on Dask: tcp://HOST:PORT, or a scheduler's .json."),
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -1,20 +1,15 @@
 """``accel profile``."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-
-from accel_hdl.design import Design
 
 from .. import files, platform, plotting
 from ..memory_text import parse_memory
 from ..profiling.launch import profile_design
-from .options import DeviceOption, KernelArgument, SetOption, find_kernel
-from .run import InputsArgument, _read_natural, read_arguments
-
-MEMORY_HELP = "ideal, ddr or hostile, or changes to one: latency=200, ddr:stall=0.5:seed=3."
+from .inputs import InputsArgument, read_call
+from .options import DeviceOption, KernelArgument, MemoryOption, SetOption, find_kernel
 
 
 def profile(
@@ -22,7 +17,7 @@ def profile(
     inputs: InputsArgument = None,
     device: DeviceOption = None,
     settings: SetOption = None,
-    memory: Annotated[str, typer.Option(help=MEMORY_HELP)] = "ddr",
+    memory: MemoryOption = "ddr",
     trace: Annotated[Path | None, typer.Option(help="Write a .json trace for Perfetto.")] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw bandwidth over time, as .png, .svg or .pdf.")
@@ -43,9 +38,3 @@ def profile(
         found.plot(plot)
     for path in filter(None, (trace, plot)):
         print(f"wrote {path}")
-
-
-def read_call(design: Design, words: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
-    if design.call and not design.interface.c_style:
-        return _read_natural(design.interface, design.call, words)
-    return [], read_arguments(design.interface, words)

@@ -13,10 +13,16 @@ from accel_sim.progress import Activity
 
 from .. import files, plotting
 from ..settings import parse_integer
-from .options import DeviceOption, KernelArgument, find_kernel, print_table
-from .profile import MEMORY_HELP, read_call
-from .run import InputsArgument
-from .verify import JobsOption, SchedulerOption
+from .inputs import InputsArgument, read_call
+from .options import (
+    MEMORY_HELP,
+    DeviceOption,
+    JobsOption,
+    KernelArgument,
+    SchedulerOption,
+    find_kernel,
+    print_table,
+)
 
 
 def sweep(

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from accel_sim.errors import DeviceError
-from accel_sim.timing import memory_model
 
 from .. import files, platform
-from .options import DeviceOption, KernelArgument, SetOption, find_kernel, print_table
-from .run import InputsArgument, MemoryOption, read_arguments
+from ..memory_text import parse_memory
+from .inputs import InputsArgument, read_call
+from .options import DeviceOption, KernelArgument, MemoryOption, SetOption, find_kernel, print_table
 
 _RESOURCES = {
     "luts": "LUTs",
@@ -45,8 +45,8 @@ def synth(
 
     definition, constants = find_kernel(kernel, settings)
     design = definition.configure(**constants)
-    family, model = targets.target_named(target), memory_model(memory)
-    arguments = read_arguments(design.interface, inputs) if inputs else None
+    family, model = targets.target_named(target), parse_memory(memory)
+    arguments = read_call(design, inputs) if inputs else None
     if output:
         output.mkdir(parents=True, exist_ok=True)
 
@@ -101,11 +101,11 @@ def _show(report: dict[str, Any], capacity: dict[str, int]) -> None:
         ]
         print_table(("ns", "Cell", "Signal", "Source"), rows)
     if projected := report["projection"]:
-        sizes = ", ".join(f"{name}{shape}" for name, shape in projected["sizes"].items())
+        sizes = " and ".join(" x ".join(map(str, shape)) for shape in projected["sizes"])
         print(
             f"\nProjection, not measured on a board: {projected['gigabytes_per_second']:.3g} GB/s"
-            f"\n{sizes} takes {projected['cycles']:,} cycles with simulated {projected['memory']} "
-            f"memory, or {projected['microseconds']:,.1f} us at that clock"
+            f"\nInput of {sizes} takes {projected['cycles']:,} cycles with simulated "
+            f"{projected['memory']} memory, or {projected['microseconds']:,.1f} us at that clock"
         )
     elif report["fmax_mhz"]:
         print("\nNo projection. For one, name inputs as for `accel run`.")

@@ -18,15 +18,14 @@ from ..verify import report, suite
 from ..verify.coverage import KINDS, PARTS, Coverage
 from ..verify.run import Outcome
 from ..verify.session import Subject
-from .options import DeviceOption, SetOption, constants_from, print_table
-
-JobsOption = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, show_default="all cores", help="Side by side.")
-]
-SchedulerOption = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on Dask: tcp://HOST:PORT, or a scheduler's .json."),
-]
+from .options import (
+    DeviceOption,
+    JobsOption,
+    SchedulerOption,
+    SetOption,
+    constants_from,
+    print_table,
+)
 
 
 def verify(

@@ -25,7 +25,7 @@ def about_argument(argument: Argument) -> str:
         bounds = ", {} to {}".format(*argument.bounds) if argument.bounds else ""
         return argument.dtype + bounds + ", a global size" * (argument.kind == "size")
     shape = f"[{', '.join(argument.shape)}]" if argument.shape else ""
-    place = "Start" if argument.window_bytes else "Address"
+    place = {"window": "Start", "pipe": "Stream"}.get(argument.form, "Address")
     condition = f" if {argument.when}" if argument.when else ""
     role = _ROLES[argument.kind]
     return harmless(f"{place} of the {argument.dtype}{shape} that the kernel {role}{condition}")

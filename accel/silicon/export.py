@@ -29,9 +29,10 @@ def export_design(design: Design, folder: Path, *, module: str | None = None) ->
         f"{interface.module}.v": sources.kernel_verilog(design).read_text(encoding="utf-8"),
         **design.data,
         "kernel.xml": kernel_xml(interface),
-        f"{interface.module}.h": c_header(interface),
-        f"{interface.module}_pynq.py": pynq_example(design),
     }
+    if not interface.free_running:
+        texts[f"{interface.module}.h"] = c_header(interface)
+        texts[f"{interface.module}_pynq.py"] = pynq_example(design)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         with files.replacing(folder / name) as file:

@@ -1,6 +1,6 @@
 """Throughput on a device, projected from simulated cycles and the routed clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from ..kernel import Kernel
 from ..verify.cases import Generator
 
 SAMPLE_BEATS = 8000
+Arguments = tuple[Sequence[Any], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Projection:
-    sizes: dict[str, list[int]]
+    sizes: list[list[int]]
     """The shape of each input of the launch that was measured."""
     cycles: int
     bytes_moved: int
@@ -43,20 +44,18 @@ def sample_arguments(design: Design, beats: int) -> dict[str, Any]:
     return arguments
 
 
-def project(
-    device: Device, design: Design, arguments: Mapping[str, Any] | None, fmax_mhz: float
-) -> Projection:
-    """``arguments`` are the declared ones, by name. Without them, a long launch is generated."""
-    if not (arguments and design.interface.c_style):
-        design = replace(design, call=None)
-    arguments = arguments or sample_arguments(design, SAMPLE_BEATS)
-    event = Kernel(device, device._load(design)).measure(**arguments).event
+def project(device: Device, design: Design, call: Arguments | None, fmax_mhz: float) -> Projection:
+    """Without a ``call``, a long launch is generated."""
+    if call is None:
+        design, call = replace(design, call=None), ([], sample_arguments(design, SAMPLE_BEATS))
+    positional, named = call
+    event = Kernel(device, device._load(design)).measure(*positional, **named).event
     if event.cycles is None:
         raise ValueError(
             f"a projection needs cycles, which the {device.name} device does not count"
         )
     moved, microseconds = event.bytes_read + event.bytes_written, event.cycles / fmax_mhz
-    sizes = {name: list(v.shape) for name, v in arguments.items() if isinstance(v, np.ndarray)}
+    sizes = [list(v.shape) for v in (*positional, *named.values()) if isinstance(v, np.ndarray)]
     return Projection(
         sizes, event.cycles, moved, round(microseconds, 3), round(moved / microseconds / 1e3, 3)
     )

@@ -70,6 +70,8 @@ def pynq_example(design: Design) -> str:
         start = f'    "{each.name}": ({each.offset:#04x}, {each.register_words}, '
         if each.window_bytes:
             buffers += f"    # {each.name} is in registers from {each.offset:#04x}"
+        elif each.form == "pipe":
+            buffers += f"    # {each.name} is the stream {each.port}: wire it up in the design"
         elif each.is_buffer:
             shape = each.shape_for(values)
             shape = shape if shape and np.prod(shape) else (1,)
@@ -87,5 +89,5 @@ def pynq_example(design: Design) -> str:
         start=int(Control.START),
         done=int(Control.DONE),
         errors="" if interface.error_offset is None else _ERRORS.format(interface.error_offset),
-        outputs=[each.name for each in interface.outputs if not each.window_bytes],
+        outputs=[each.name for each in interface.outputs if each.register_words],
     )

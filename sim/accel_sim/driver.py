@@ -11,7 +11,7 @@ from accel_hdl.interface import Interface, Pin
 from . import script, shared
 from .diagnosis import Diagnosis
 from .errors import DeviceError, Fault
-from .mailbox import LAUNCH_SETTINGS, Mailbox, Op, PinState, Rule, Side
+from .mailbox import LAUNCH_SETTINGS, Mailbox, Op, PinState, Rule, Side, StreamSide
 from .progress import Activity
 from .shared import Span
 from .simulators import TICK_SECONDS, Model, Recordings
@@ -76,7 +76,9 @@ class Driver:
             pages[side.settings_at : side.report_at] = timing + regions
         feeders = []
         for number, side in enumerate(self._mailbox.streams, len(self._mailbox.sides)):
-            pages[side.settings_at : side.window_at] = side_settings(memory, number)
+            pages[side.settings_at : side.window_at] = side_settings(
+                self._memory_of(side, memory), number
+            )
             if span := spans.get(side.argument.name):
                 size = span.size * (span.writable or not side.writes)
                 feeders.append(
@@ -174,7 +176,7 @@ class Driver:
         traffic = [Traffic(s.port.name, s.writes, r["beats"], r["bytes"]) for s, r in states]
         return answers, Counters(report["cycles"], tuple(traffic), seconds, pins)
 
-    def _memory_of(self, side: Side, memory: MemoryModel) -> MemoryModel:
+    def _memory_of(self, side: Side | StreamSide, memory: MemoryModel) -> MemoryModel:
         return memory
 
     def _region(self, side: Side, span: Span) -> bytes:

@@ -224,6 +224,8 @@ class Mailbox:
         for pin in interface.pins:
             self.pins.append(PinSide(pin, address))
             address = self.pins[-1].end
+        self.halves = [*self.sides, *self.streams]
+        """Each direction of each port."""
         self.script_at = -(-address // 8) * 8
         # Eight bytes a step: room to write and to read every byte of the registers on its own.
         self.size = self.script_at + (16 << max(4, interface.control_width))

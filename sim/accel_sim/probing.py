@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from accel_hdl.interface import Interface, Port
 
 from .driver import Counters, Driver
-from .mailbox import Mailbox, Record, Side
+from .mailbox import Mailbox, Record, Side, StreamSide
 from .simulators import Model, Recordings
 from .timing import MemoryModel
 
@@ -86,15 +86,15 @@ class ProbedDriver(Driver):
     """For a model that was built with the probe."""
 
     def __init__(self, interface: Interface, model: Model, recordings: Recordings) -> None:
-        spare_bytes = len(Mailbox(interface).sides) * _SIDE_BYTES
+        spare_bytes = len(Mailbox(interface).halves) * _SIDE_BYTES
         super().__init__(interface, model, recordings, spare_bytes=spare_bytes)
 
-    def _memory_of(self, side: Side, memory: MemoryModel) -> MemoryModel:
+    def _memory_of(self, side: Side | StreamSide, memory: MemoryModel) -> MemoryModel:
         ideal = isinstance(memory, OneWayMemory) and memory.ideal_writes == side.writes
         return MemoryModel() if ideal else memory
 
     def launch(self, *arguments: Any, **named: Any) -> ProbedCounters:
-        sides = self._mailbox.sides
+        sides = self._mailbox.halves
         before = [self._burst_counts(number) for number in range(len(sides))]
         plain = super().launch(*arguments, **named)
         buses, ended = [], time.perf_counter_ns()

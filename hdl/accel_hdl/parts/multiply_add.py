@@ -62,7 +62,9 @@ class MultiplyAddArray(wiring.Component):
 
         row, sent = Signal(range(ROWS)), Signal(range(ROWS))
         term, first, reached = Signal(32, init=2), Signal(init=1), Signal()
-        final, draining = Mux(first, self.depth == 1, reached), Signal()
+        single, draining = Signal(reset_less=True), Signal()
+        m.d.sync += single.eq(self.depth == 1)
+        final = Mux(first, single, reached)
         # The array never stalls, so a tile's last terms wait until the tile before has left.
         m.d.comb += [
             scalars.ready.eq(row.any() | (self.vectors.valid & ~(final & draining))),

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Mux, ResetInserter, Signal, Value
+from amaranth import Cat, Const, Elaboratable, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib.memory import Memory
 
 from accel_hdl import axi
 
-from ..mailbox import Mailbox, Side
+from ..mailbox import Mailbox
 from ..probing import BURST_LENGTHS, OCTAVE_BITS, SAMPLE, STATES, records_at
 from .store import Store, publish
 
@@ -31,13 +31,17 @@ class Probe(Elaboratable):
             with m.If(slot[:OCTAVE_BITS].all() & slot[OCTAVE_BITS:].any()):
                 m.d.sync += skipped.eq(Cat(1, skipped))
 
-        for number, side in enumerate(self._mailbox.sides):
+        for number, side in enumerate(self._mailbox.halves):
             watcher = m.submodules[side.name] = Module()
             counts_at, samples_at = records_at(self._mailbox, number)
             bus = getattr(self._kernel, side.port.name)
-            request = bus.aw if side.writes else bus.ar
-            _count_bursts(watcher, request, counts_at, ~timeline.preparing)
-            totals = _totals(watcher, side, bus, active)
+            if side.port.stream:
+                states, in_flight = _stream_states(bus.t, side.writes), Const(0)
+            else:
+                request = bus.aw if side.writes else bus.ar
+                _count_bursts(watcher, request, counts_at, ~timeline.preparing)
+                states, in_flight = _memory_states(watcher, bus, side.writes)
+            totals = _totals(watcher, states, in_flight, active)
             at: Any = samples_at + slot * SAMPLE.size
             publish(watcher, SAMPLE, at, due | timeline.report, cycle=cycle, **totals)
         return ResetInserter(timeline.preparing)(m)
@@ -53,27 +57,38 @@ def _count_bursts(m: Module, request: Any, address: int, enable: Value) -> None:
         m.d.comb += [new.en.eq(1), store.enable.eq(1)]
 
 
-def _totals(m: Module, side: Side, bus: Any, active: Value) -> dict[str, Signal]:
-    totals = {name: Signal(48, name=name) for name in (*STATES, "in_flight", "peak")}
-    request, data = (bus.aw, bus.w) if side.writes else (bus.ar, bus.r)
+def _stream_states(t: Any, writes: bool) -> dict[str, Value]:
+    held, paused = (t.ready, t.valid) if writes else (t.valid, t.ready)
+    return {"moving": axi.fired(t), "held": held, "paused": paused}
+
+
+def _memory_states(m: Module, bus: Any, writes: bool) -> tuple[dict[str, Value], Value]:
+    """The conditions of :func:`_totals`, and how many bursts are open."""
+    request, data = (bus.aw, bus.w) if writes else (bus.ar, bus.r)
     ended = axi.fired(data) & data.last
     in_flight, within_burst = Signal(8, name="open_bursts"), Signal()
-    closed = axi.fired(bus.b) if side.writes else ended
+    closed = axi.fired(bus.b) if writes else ended
     m.d.sync += in_flight.eq(in_flight + axi.fired(request) - closed)
     with m.If(axi.fired(data)):
         m.d.sync += within_burst.eq(~data.last)
 
-    if side.writes:
+    if writes:
         unanswered = Signal(8)
         m.d.sync += unanswered.eq(unanswered + ended - closed)
         states = {"paused": data.valid, "held": within_burst, "waiting": unanswered.any()}
     else:
         asked = request.valid | in_flight.any()
         states = {"held": data.valid, "paused": within_burst, "waiting": asked}
+    return {"moving": axi.fired(data), **states}, in_flight
 
+
+def _totals(
+    m: Module, states: dict[str, Value], in_flight: Value, active: Value
+) -> dict[str, Signal]:
+    """The first of ``states`` that holds is the cycle's."""
+    totals = {name: Signal(48, name=name) for name in (*STATES, "in_flight", "peak")}
     with m.If(active):
-        # The first that holds is the cycle's state.
-        for rank, (name, holds) in enumerate({"moving": axi.fired(data), **states}.items()):
+        for rank, (name, holds) in enumerate(states.items()):
             with (m.Elif if rank else m.If)(holds):
                 m.d.sync += totals[name].eq(totals[name] + 1)
         m.d.sync += [
