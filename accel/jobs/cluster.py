@@ -67,7 +67,7 @@ class ClusterJobs(Jobs):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, since scattered data would be lost with the worker that held it.
-            common = self._client.submit(bytes, pack(shared), pure=False)
+            common: Any = self._client.submit(bytes, pack(shared), pure=False)
             return [self._executor.submit(_work, _release(), pack(job), common) for job in jobs]
 
     def _result(self, future: Future[Any]) -> Any:

@@ -81,7 +81,7 @@ def sweep(
         known: dict[object, Figures] = {}
         # By memory model, so that neighbouring jobs do not wait for the same build.
         work: list[dict[object, Any]] = [{} for _ in range(len(models) + 1)]
-        keys: list[tuple[dict[str, int], MemoryModel, list[object]]] = []
+        keys: list[tuple[dict[str, int], MemoryModel, Sequence[object]]] = []
         for chosen in grid:
             try:
                 design = definition.configure(**chosen)
@@ -92,7 +92,7 @@ def sweep(
                 continue
             area: list[object] = [(digest, synth, route)] if synth else []
             for key in area:
-                work[-1][key] = partial(measure.synthesize, design, synth, route)
+                work[-1][key] = partial(measure.synthesize, design, str(synth), route)
             for batch, model in zip(work, models, strict=False):
                 key = (digest, simulator, model, inputs)
                 batch[key] = partial(measure.simulate, design, simulator, model)

@@ -145,7 +145,9 @@ class _Fusion:
         return streams
 
     def reference(self, **given: Any) -> Any:
-        arrays = {(None, each.name): given[each.name] for each in self._interface.inputs}
+        arrays: dict[tuple[str | None, str], Any] = {
+            (None, each.name): given[each.name] for each in self._interface.inputs
+        }
         for stage in self._stages:
             interface = stage.design.interface
             values = interface.constants | {

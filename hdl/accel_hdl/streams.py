@@ -159,9 +159,9 @@ class Fifo(wiring.Component):
         m = Module()
         i, o, bits = self.i, self.o, max(1, ceil_log2(self._depth))
         # A row that is read as it is written is not used, so Yosys need not add logic for that.
-        m.submodules.storage = storage = Memory(
-            shape=len(Value.cast(i.p)), depth=2**bits, init=[], attrs={"no_rw_check": 1}
-        )
+        unchecked: Any = {"no_rw_check": 1}
+        storage = Memory(shape=len(Value.cast(i.p)), depth=2**bits, init=[], attrs=unchecked)
+        m.submodules.storage = storage
         sink, source = storage.write_port(), storage.read_port()
         written = released = Signal(bits + 1, name="written")
         read = Signal(bits + 1)

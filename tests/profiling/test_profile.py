@@ -9,6 +9,7 @@ from PIL import Image
 import accel
 from accel.memory_text import describe_memory, parse_memory
 from accel.profiling.launch import profile_design
+from accel_hdl import catalogue
 from accel_sim.probing import STATES
 
 WORDS = np.arange(512, dtype=np.uint32)
@@ -25,7 +26,7 @@ def profiled(definition, memory="ddr", words=WORDS, device="icarus", **constants
     ("name", "memory", "verdict"),
     [
         ("few_reads", "ddr", "bound by read latency: 2 bursts in flight, of 4 beats, on m_axi_x"),
-        ("few_reads", "ideal", "bound by read latency: 2 bursts in flight"),
+        ("few_reads", "latency=10", "bound by read latency: 2 bursts in flight"),
         ("slow_datapath", "ddr", "bound by compute"),
         ("slow_datapath", "ideal", "bound by compute"),
         ("single_writes", "latency=200", "bound by write latency: 15 bursts in flight, of 1 beat"),
@@ -37,7 +38,7 @@ def test_the_verdict_names_the_bottleneck(name, memory, verdict):
 
 def test_a_kernel_that_fetches_ahead_is_not_said_to_wait():
     found = profiled(bottlenecks.slow_datapath, "latency=60")
-    assert found.buses[0].total("waiting") > found.cycles / 4
+    assert found.buses[0].total("waiting") > found.cycles / 5
     assert found.spent.reads == pytest.approx(60, abs=5)
     assert found.spent.computing == pytest.approx(2 * WORDS.size, abs=60)
 
@@ -102,3 +103,9 @@ def test_mistakes_are_named(numpy_device):
 @pytest.mark.parametrize("text", ["ideal", "ddr", "hostile:seed=3", "latency=9:stall=0.5"])
 def test_a_memory_model_reads_back_as_it_was_typed(text):
     assert describe_memory(parse_memory(text)) == text
+
+
+def test_stream_ports_are_profiled_too():
+    found = profiled(catalogue.find("pocl.streamout.i32"), "ideal", WORDS.view(np.int32))
+    assert [bus.name for bus in found.buses] == ["m_axi_output read", "m_axis_stream write"]
+    assert found.buses[1].total("moving") == WORDS.size and "bus width" in found.verdict

@@ -1,12 +1,16 @@
 import collections
 import json
+import os
+import subprocess
 
 import bottlenecks
 import numpy as np
 import pytest
-from helpers import run_python
+from helpers import EXAMPLES, run_python
+from opencl.host import compile_host
 
 import accel
+import accel.opencl
 
 
 def read(path):
@@ -81,3 +85,14 @@ def test_a_trace_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("ACCEL_TRACE", str(tmp_path / "missing" / "t.json"))
     with pytest.raises(ValueError, match=r"ACCEL_TRACE is .* its folder does not exist"):
         accel.open("numpy")
+
+
+def test_the_variable_traces_an_opencl_host(tmp_path):
+    env = {"OCL_ICD_VENDORS": str(accel.opencl.vendors_folder()), "ACCEL_DEVICE": "icarus"}
+    host = compile_host(EXAMPLES / "opencl" / "countred.c", tmp_path)
+    subprocess.run(
+        host, env=os.environ | env | {"ACCEL_TRACE": str(tmp_path / "t.json")}, check=True
+    )
+    tracks, _ = read(tmp_path / "t.json")
+    assert {"clEnqueueNDRangeKernel", "clEnqueueReadBuffer"} <= {*titles(tracks, "Host")}
+    assert "76,800 bytes" in titles(tracks, "pocl.countred unit 0")
