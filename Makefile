@@ -27,18 +27,20 @@ prove: .venv/installed-dev
 	.venv/bin/pytest -v -n auto --dist worksteal --timeout 1200 --junitxml build/prove.xml formal
 
 # ONLY="SECTION..." narrows it.
-bench: .venv/installed-dev tools
+bench: .venv/installed-dev tools .venv/installed-pocl
 	.venv/bin/python -m bench $(ONLY)
 
 .PHONY: tools
 tools: .venv/installed-dev .venv/installed-opencl
 	.venv/bin/accel setup
 
-# OpenCL's loader, its headers and clinfo, for the tests and the benchmarks.
+# OpenCL's loader, its headers and clinfo, for the tests; and PoCL, a peer in the benchmarks.
 CONDA ?= $(firstword $(shell which micromamba mamba conda) micromamba)
-.venv/installed-opencl: | .venv/bin/python
-	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.venv/opencl" --override-channels \
-		--channel conda-forge ocl-icd opencl-headers clhpp clinfo
+.venv/installed-opencl: PACKAGES = ocl-icd opencl-headers clhpp clinfo
+.venv/installed-pocl: PACKAGES = pocl-cpu
+.venv/installed-opencl .venv/installed-pocl: .venv/installed-%: | .venv/bin/python
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.venv/$*" --override-channels \
+		--channel conda-forge $(PACKAGES)
 	touch $@
 
 .venv/bin/python:

@@ -10,7 +10,7 @@ from skimage import data, transform
 
 import accel
 
-from .measure import Row, duration, median_time, speedup
+from .measure import Row, median_time, share, speedup
 from .peers import plain_numpy as plain
 from .peers.stock import Stock
 
@@ -146,7 +146,7 @@ def catalogue_numpy(folder: Path) -> Iterator[Row]:
                     assert np.array_equal(got, wanted) or np.allclose(got, wanted, atol=1e-3), each
                 ours, peer = (median_time(run, 0.1) for run in runs)
                 measure = f"{each}, numpy device over plain numpy"
-                yield Row(measure, duration(ours), duration(peer), ours / peer, at_most=target)
+                yield share(measure, ours, peer, target)
 
 
 def canny_against_stock(folder: Path) -> Iterator[Row]:

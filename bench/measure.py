@@ -1,13 +1,18 @@
 """Timing, and the rows of the report."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+EXAMPLES = Path(__file__).parent.parent / "examples"
 SIZES = {"16": (16,), "VGA": (480, 640), "1080p": (1080, 1920), "4K": (2160, 3840)}
 
 
@@ -53,6 +58,26 @@ def median_time(work: Callable[[], object], seconds: float = 1.0) -> float:
         work()
         times.append(time.perf_counter() - began)
     return statistics.median(times)
+
+
+def in_turns(*works: Callable[[], object], rounds: int = 7, seconds: float = 0.2) -> list[float]:
+    """The median time of each, so that a drift of the machine's speed hits all alike."""
+    times = [[median_time(work, seconds) for work in works] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
+
+
+def run_command(*words: object, cwd: Path) -> tuple[float, int]:
+    """The seconds of an ``accel`` command, and the peak bytes of its largest process."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "accel", *map(str, words)]
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss << 10
+
+
+def share(measure: str, ours: float, peer: float, at_most: float | None = None) -> Row:
+    return Row(measure, duration(ours), duration(peer), ours / peer, at_most=at_most)
 
 
 def random_inputs(kernel: Any, shape: tuple[int, ...]) -> list[Any]:

@@ -13,7 +13,7 @@ import numpy as np
 import accel
 import accel.opencl
 
-from .measure import SIZES, Row, duration, median_time, random_inputs
+from .measure import SIZES, Row, median_time, random_inputs, share
 
 SDK = Path(sys.prefix) / "opencl"
 ROUNDS = 7
@@ -35,8 +35,7 @@ def _compare(
             print(runs, file=host.stdin, flush=True)
             ours.append(float(host.stdout.readline()))
             theirs.append(median_time(python, 0.3))
-    through_c, direct = statistics.median(ours), statistics.median(theirs)
-    return Row(measure, duration(through_c), duration(direct), through_c / direct, at_most=limit)
+    return share(measure, statistics.median(ours), statistics.median(theirs), limit)
 
 
 def opencl(folder: Path) -> Iterator[Row]:

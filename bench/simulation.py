@@ -10,12 +10,13 @@ from .measure import SIZES, Row, duration, median_time, random_inputs, speedup
 from .peers.handwritten import Handwritten
 from .peers.stock import Stock
 
-KERNELS = ("pocl.countred", "pocl.add.i32")
+KERNELS = {"pocl.countred": (220, 1.0), "pocl.add.i32": (150, 0.7)}
+"""With the targets against stock cocotb and against C++."""
 
 
 def verilator(folder: Path) -> Iterator[Row]:
     with accel.open("verilator") as device:
-        for name in KERNELS:
+        for name, (over_stock, over_cpp) in KERNELS.items():
             kernel = device.kernel(name)
             stock, handwritten = Stock(name, "verilator", folder), Handwritten(name, folder)
             for size, shape in SIZES.items():
@@ -24,11 +25,15 @@ def verilator(folder: Path) -> Iterator[Row]:
                 ours = median_time(partial(kernel, *inputs))
                 small, large = size == "16", size in ("1080p", "4K")
                 peer = stock.time(inputs, result, 50 if small else 1)
-                target = 5 if small else 150 if large else None
+                target = 5 if small else over_stock if large else None
                 yield speedup(f"{name} {size}, against stock cocotb", ours, peer, target)
                 if large:
                     peer = handwritten.time(inputs, result, 15)
-                    yield speedup(f"{name} {size}, against C++", ours, peer, 0.7)
+                    yield speedup(f"{name} {size}, against C++", ours, peer, over_cpp)
+                    if name == "pocl.countred":
+                        split = partial(device.kernel(name, compute_units=2).split, *inputs)
+                        measure = f"{name} {size} on two units, against C++"
+                        yield speedup(measure, median_time(split), peer, 1.8)
                     rate = (event.cycles or 0) / ours / 1e6
                     yield Row(f"{name} {size}, million cycles a second", duration(ours), value=rate)
 

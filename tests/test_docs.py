@@ -24,6 +24,7 @@ def run(*words, cwd):
 @pytest.mark.parametrize("page", [*filter(python_of, PAGES)], ids=lambda page: page.name)
 def test_the_python_of_a_page_runs_as_one_program(page, tmp_path):
     (tmp_path / "page.py").write_text(python_of(page))
+    (tmp_path / "examples").symlink_to(EXAMPLES)
     run("page.py", cwd=tmp_path)
 
 

@@ -21,7 +21,8 @@ from accel_sim.testbench import bench_environment
 class Stock:
     def __init__(self, kernel: str, simulator: str, folder: Path, **constants: int) -> None:
         design = catalogue.find(kernel).configure(**constants)
-        self._folder, self._top = folder / f"stock-{simulator}-{kernel}", design.interface.module
+        self._top = design.interface.module
+        self._folder = folder / f"stock-{simulator}-{self._top}"
         self._env = toolchain.require(simulator).env | bench_environment(kernel, design.interface)
         # The runner exports this Python's library path, so make must find this Python first.
         self._env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), self._env["PATH"]])
