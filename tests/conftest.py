@@ -1,5 +1,7 @@
 import os
+import signal
 
+import helpers
 import hypothesis
 import numpy as np
 import pytest
@@ -16,6 +18,15 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("quick")
 os.environ.pop("ACCEL_DEVICE", None)
+# A shell's background jobs ignore SIGINT, and the children that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def no_process_outlives_its_test():
+    yield
+    while helpers.STARTED:
+        helpers.STARTED.pop().kill()
 
 
 @pytest.fixture

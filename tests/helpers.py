@@ -12,6 +12,7 @@ import psutil
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 HDL_DEVICES = ("verilator", "icarus", "amaranth")
+STARTED = []
 
 
 def accel_command(*words, cwd=None, env=None):
@@ -23,7 +24,7 @@ def accel_command(*words, cwd=None, env=None):
 def start_python(code, *words, env=None, **options):
     """A process with `accel` and `np` imported, whose output can be read line by line."""
     code = "import sys, accel, numpy as np\n" + textwrap.dedent(code)
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-u", "-c", code, *map(str, words)],
         env={**os.environ, **(env or {})},
         stdin=subprocess.PIPE,
@@ -32,6 +33,8 @@ def start_python(code, *words, env=None, **options):
         text=True,
         **options,
     )
+    STARTED.append(process)
+    return process
 
 
 def run_python(code, *words, **options):

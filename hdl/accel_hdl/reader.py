@@ -183,10 +183,11 @@ class Reader(wiring.Component):
             with m.If(r.valid | dry):
                 m.d.comb += plans.ready.eq(last)
                 tail = Const(2**beat.lanes - 1) >> ~plan.final_lane
+                with m.If(~plan.empty):  # RDATA may be X until its first beat
+                    m.d.sync += payload.data.eq(aligned)
                 m.d.sync += [
-                    payload.eq(
-                        Cat(aligned, Mux(plan.empty, 0, Mux(last, tail, -1))[: beat.lanes], last)
-                    ),
+                    payload.keep.eq(Mux(plan.empty, 0, Mux(last, tail, -1))),
+                    payload.last.eq(last),
                     o.valid.eq(1),
                     primed.eq(~last),
                     later_beats.eq(later_beats - 1),

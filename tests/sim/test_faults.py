@@ -30,7 +30,7 @@ GALLERY = [
     ("never_done", "watchdog", "y", 0, "m_axi_y wrote 0 of 22 bytes, and asks for nothing"),
     ("write_data_never_sent", "watchdog", "y", 0, "AW waits for the kernel's WVALID"),
     ("valid_in_reset", "VALID in reset", None, None, "high in reset"),
-    ("deaf_control_port", "watchdog", None, None, "control port does not answer at offset 0x10"),
+    ("deaf_control_port", "watchdog", None, None, "control port does not answer at offset 0x4"),
 ]
 
 
