@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -52,14 +53,21 @@ def _count_a_gibibyte() -> None:
         assert device.kernel("pocl.countred")(np.full(GIB // 4, 101, np.uint32)) == GIB // 4
 
 
+def _resident(process: psutil.Process) -> tuple[int, int]:
+    """Its own bytes, libraries included, and those of shared memory."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    kib = {kind: int(size) for kind, size in re.findall(r"^Rss(\w+):\s+(\d+)", status, re.M)}
+    return kib.get("Anon", 0) + kib.get("File", 0) << 10, kib.get("Shmem", 0) << 10
+
+
 def peak_memory(folder: Path) -> Iterator[Row]:
-    """Proportional set sizes, which count a shared page once."""
+    """The host has written all of the device's memory, so its share of that is the whole."""
     code = "from bench.runtime import _count_a_gibibyte as run; run()"
     peak, host = 0, psutil.Popen([sys.executable, "-c", code])
     while host.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = [host, *host.children(recursive=True)]
-            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        with contextlib.suppress(psutil.Error, OSError):
+            own, shared = zip(*map(_resident, [host, *host.children(recursive=True)]), strict=True)
+            peak = max(peak, sum(own) + max(shared))
     assert host.returncode == 0
     measure = "1 GiB of input, MiB beyond it and one device copy"
     yield Row(measure, f"{peak >> 20} MiB in all", value=(peak - 2 * GIB) >> 20, at_most=300)

@@ -12,6 +12,8 @@ from amaranth.lib import wiring
 from . import axi
 from .interface import Interface
 
+_CLOCKED_BLOCKS = re.compile(r"^(  always @\(posedge \w+\))\n(?:    .*\n|\1\n)+", re.MULTILINE)
+
 
 def _pins(kernel: Any) -> Iterator[tuple[str, Signal, bool]]:
     """Each port signal's Verilog name, and whether the kernel drives it."""
@@ -47,7 +49,13 @@ def to_verilog(rtlil_text: str, *, src: bool = False) -> str:
     # Yosys wakes each `always @*` at time zero through a variable's initial value. SystemVerilog
     # makes no event of that, and outputs would start as X, so assign it instead.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "yosys_wake ", text)
-    return text.replace("reg yosys_wake  = 0;", "reg yosys_wake;\n  initial yosys_wake = 0;")
+    text = text.replace("reg yosys_wake  = 0;", "reg yosys_wake;\n  initial yosys_wake = 0;")
+    return _CLOCKED_BLOCKS.sub(_as_one_block, text)
+
+
+def _as_one_block(blocks: re.Match[str]) -> str:
+    """Yosys writes a block for each register, and Icarus runs each block as a thread."""
+    return f"{blocks[1]} begin\n" + blocks[0].replace(f"{blocks[1]}\n", "") + "  end\n"
 
 
 class VerilogKernel(wiring.Component):

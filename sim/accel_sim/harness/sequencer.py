@@ -78,7 +78,8 @@ class Sequencer(Elaboratable):
         with m.If(~self.preparing & platform.unknown(m, *outputs, self._interrupt)):
             m.d.comb += broken.eq(Rule.UNKNOWN_HANDSHAKE)
         rules.require(m, broken, ~answer.unknown, Rule.UNKNOWN_DATA)
-        halt = ended | broken.any() | (self.faulted & ~self.preparing)
+        halt = Signal()
+        m.d.comb += halt.eq(ended | broken.any() | (self.faulted & ~self.preparing))
 
         def go(state: str) -> None:
             with m.If(halt):

@@ -107,7 +107,9 @@ class Verilated:
         lines = [f"#define {name} {value}" for name, value in (defines or {}).items()]
         lines += [f'#include "{path.name}"' for path in glue]
         lines += [f'#include "{path}"' for path in generated if path not in once]
-        lines += ['#pragma GCC optimize("O0")', *(f'#include "{path}"' for path in once)]
+        # What runs once is not worth the optimiser's time.
+        lines += ['#define VL_ATTR_COLD __attribute__((cold, optimize("O0")))']
+        lines += [f'#include "{path}"' for path in once]
         (folder / "all.cpp").write_text("\n".join(lines) + "\n")
         folders = [part for path in glue for part in ("-I", path.parent)]
         libraries = self._tool.prefix / "lib"

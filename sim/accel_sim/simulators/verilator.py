@@ -61,6 +61,8 @@ def _library(tool: Verilated, files: list[Path], options: BuildOptions) -> Path:
     def build_in(folder: Path) -> None:
         wave_flags, runtime, libraries = _WAVES[options.waves]
         flags = ["-O3", "--x-assign", "fast", "--x-initial", "fast", *wave_flags]
+        # The C++ optimiser's time grows faster than a function's length.
+        flags += ["--output-split-cfuncs", "6000"]
         if options.coverage:
             # Only the kernel counts, and of it not the wires that Yosys numbers.
             off = "".join(f'coverage_off -file "*{path.name}"\n' for path in files[:-1])
