@@ -30,22 +30,26 @@ class End:
     def exhausted(self) -> bool:
         return self.need == 0 and not self.writes
 
-    def _share(self, packet: int) -> int:
-        """Half the pipe at a time, so that its two ends can run side by side."""
-        return max(packet, self.channel.capacity // 2 // packet * packet)
-
     def peek(self, most: int, packet: int) -> tuple[bytes, bool]:
         channel = self.channel
         with network.lock:
             boundary = channel.boundaries[0] - channel.consumed if channel.boundaries else None
             limit = boundary if self.need is None else self.need
-            count = min(len(channel.data), most, self._share(packet))
+            count = min(len(channel.data), most, max(packet, channel.share))
             ends = limit is not None and limit <= count
             return bytes(channel.data[: limit if ends else count - count % packet]), ends
 
     def room(self, packet: int) -> int:
         free = self.channel.capacity - len(self.channel.data)
-        return min(free, self._share(packet)) if free >= packet else 0
+        return min(free, max(packet, self.channel.share)) if free >= packet else 0
+
+    @property
+    def is_meagre(self) -> bool:
+        """Whether the other end could still add much to what this one can move."""
+        channel = self.channel
+        if self.writes:
+            return channel.capacity - len(channel.data) < channel.batch
+        return len(channel.data) < channel.batch and not (channel.boundaries or self.exhausted)
 
     def consume(self, count: int) -> None:
         if self.record is not None:
@@ -82,7 +86,7 @@ class Connection:
         self._error: DeviceError | None = None
         self._stalled_on: Sequence[End] = ()
         self._ready: Callable[[], bool] | None = None
-        self._certain = self._retiring = False
+        self._certain = self._retiring = self._gathering = False
 
     def __str__(self) -> str:
         return self.name
@@ -128,6 +132,13 @@ class Connection:
                 del end.channel.ends[end.writes]
         network.connections.discard(self)
         self._pipes = []
+        _wake_gatherers()
+
+    def wake(self) -> None:
+        """Its thread, unless that would only fall asleep again."""
+        if not (self._may_gain() if self._gathering else self._is_stalled()):
+            self._gathering = False
+            self.changed.notify()
 
     def _fail(self, error: DeviceError) -> None:
         self._error = self._error or error
@@ -150,10 +161,31 @@ class Connection:
             )
 
         with network.lock:
+            if not certain:
+                self._let_data_gather()
             self._stall(
                 [self.ends[name] for name in names], lambda: ready() or unwanted(), certain=certain
             )
             return ready() or not (certain and unwanted())
+
+    def _let_data_gather(self) -> None:
+        """Sleep while that makes the next run longer. Only speed depends on this."""
+        self._gathering = self._may_gain()
+        if self._gathering:
+            self.changed.wait(TICK_SECONDS)
+            self._gathering = False
+
+    def _may_gain(self) -> bool:
+        """Whether a launch is running behind the meagre ends of this one."""
+        behind = [self]
+        for each in behind:  # grows as we go
+            for end in each.ends.values():
+                peer = end.channel.ends.get(not end.writes)
+                if peer and peer not in behind and end.is_meagre:
+                    if not (peer._gathering or peer._is_stalled()):
+                        return True
+                    behind.append(peer)
+        return False
 
     def _stall(
         self,
@@ -173,6 +205,7 @@ class Connection:
                     _report_deadlock()
                     since = (since or time.monotonic()) if self._is_starving() else None
                     self._report_starvation(since)
+                _wake_gatherers()
                 if not self._error and not self.changed.wait(tick) and not certain:
                     return
                 self.check()
@@ -238,6 +271,13 @@ class Connection:
 
 class _Spread(DeviceError):
     """A failure that reached a launch through a pipe."""
+
+
+def _wake_gatherers() -> None:
+    """A launch has stopped running, and may be the one that they were waiting on."""
+    for each in network.connections:
+        if each._gathering:
+            each.wake()
 
 
 def _report_deadlock() -> None:

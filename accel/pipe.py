@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .event import Event
 
 DEFAULT_DEPTH = 4096
+WORTHWHILE_BYTES = 1 << 16
+"""Simulating fewer takes about as long as the pause between two runs."""
 _numbers = itertools.count(1)
 
 
@@ -40,6 +42,10 @@ class Channel:
 
     def __init__(self, name: str, capacity: int) -> None:
         self.name, self.capacity = name, capacity
+        self.share = max(WORTHWHILE_BYTES, capacity // 2)
+        """What a launch takes on at a time, so that both ends of a deep pipe run side by side."""
+        self.batch = min(WORTHWHILE_BYTES, capacity // 2)
+        """What it would rather wait for, than run on less."""
         self.data = bytearray()
         self.consumed = 0
         self.boundaries: collections.deque[int] = collections.deque()
@@ -72,7 +78,7 @@ class Channel:
 
     def wake(self, *, writer: bool) -> None:
         if connection := self.ends.get(writer):
-            connection.changed.notify()
+            connection.wake()
 
     def release(self) -> None:
         with network.lock:

@@ -61,6 +61,8 @@ class Child:
         """What it has printed since the last call."""
         descriptor, start = self._log.fileno(), self._shown
         self._shown = os.lseek(descriptor, 0, os.SEEK_CUR)
+        if self._shown == start:
+            return ""
         return os.pread(descriptor, self._shown - start, start).decode(errors="replace")
 
     def epitaph(self) -> str:

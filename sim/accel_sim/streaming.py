@@ -83,10 +83,12 @@ class Feeder:
         side, before = self.side, self.state["bytes"]
         self.state = STREAM_REPORT.unpack(self._pages, side.report_at)
         count = self.state["bytes"] - before
-        if self.end and side.writes:
+        if self.end is None or not (count or self.state["ended"]):
+            return
+        if side.writes:
             data = self._pages[side.staging_at : side.staging_at + count]
             self.end.produce(data, last=bool(self.state["ended"]))
-        elif self.end:
+        else:
             self.end.consume(count)
 
     @property

@@ -9,6 +9,7 @@ import socket
 from typing import Any
 
 import cocotb
+from cocotb.handle import Immediate
 from cocotb.triggers import Timer
 
 from ..shared import pointer_to
@@ -20,14 +21,16 @@ async def serve(dut: Any) -> None:
     host = socket.socket(fileno=int(os.environ[SOCKET_VARIABLE]))
     mapped: dict[int, mmap.mmap] = {}
     go, mailbox, answered = dut.go, dut.mailbox, dut.done.value_change
-    phase = 0
+    phase = pointer = 0
     await Timer(1, "step")
     while True:
         message, descriptors, _, _ = socket.recv_fds(host, MESSAGE.size, 1)
         request, value = MESSAGE.unpack(message) if message else (Request.QUIT, 0)
         if request == Request.RUN:
             phase ^= 1
-            mailbox.value, go.value = value, phase
+            if value != pointer:
+                mailbox.value, pointer = Immediate(value), value
+            go.value = Immediate(phase)
             await answered
         elif request == Request.MAP:
             pages = mmap.mmap(descriptors[0], value)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -67,7 +68,11 @@ class RemoteSimulator:
         self._name = model.name
         self._records = any((recordings.waves, recordings.coverage))
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._socket.settimeout(TICK_SECONDS)
+        for end in (self._socket, theirs):
+            end.setblocking(True)  # whatever default timeout the program has set
+        # Python's own timeout would double the system calls.
+        timeval = struct.pack("ll", *divmod(round(TICK_SECONDS * 1e6), 10**6))
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
         # Settings meant for the user's own cocotb tests must not filter or redirect ours.
         ours = {k: v for k, v in model.env.items() if not k.startswith(("COCOTB_", "PYGPI_"))}
         env = cocotb_environment(ours, "accel_top", "accel_sim.server.serve") | {
@@ -122,7 +127,7 @@ class RemoteSimulator:
             while answer is None:
                 try:
                     answer = self._socket.recv(MESSAGE.size)
-                except TimeoutError:
+                except BlockingIOError:
                     ticks += 1
                     if tick:
                         tick()
