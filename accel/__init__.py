@@ -7,7 +7,7 @@ from .accelerator import Accelerator, MotionEstimation
 from .buffer import Buffer
 from .context import Context
 from .device import Device
-from .event import Cancelled, Event, UserEvent, wait_for_all
+from .event import Cancelled, Event, wait_for_all
 from .image2d import Image2D
 from .info import DeviceInfo, DeviceType
 from .kernel import ComputeUnit, Kernel
@@ -19,6 +19,7 @@ from .profiling.report import KernelProfile
 from .profiling.tracing import trace
 from .program import Program
 from .queue import Queue
+from .user_event import UserEvent
 
 __all__ = [
     "Accelerator",

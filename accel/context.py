@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .buffer import BYTE, Access, Buffer, check_numeric, host_array
-from .event import UserEvent
 from .memory import Allocation
 from .pipe import DEFAULT_DEPTH, Pipe
+from .user_event import UserEvent
 
 if TYPE_CHECKING:
     from .device import Device

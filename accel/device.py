@@ -14,7 +14,7 @@ from accel_sim.errors import DeviceError
 from accel_sim.timing import MemoryModel, memory_model
 
 from .context import Context
-from .event import Ledger, abandon, graph, held_by_user
+from .event import Ledger, abandon, graph
 from .executable import Executable
 from .hdl_device import HdlExecutable
 from .info import DeviceInfo
@@ -24,6 +24,7 @@ from .memory import capacity
 from .numpy_device import NumpyExecutable
 from .queue import Queue
 from .recordings import Recorder
+from .user_event import held_by_user
 
 _open_devices: "weakref.WeakSet[Device]" = weakref.WeakSet()
 

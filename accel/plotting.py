@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from . import files
+from .extras import require_extra
 
 FORMATS = (".png", ".svg", ".pdf")
 _STYLE = {
@@ -24,8 +24,7 @@ def check_plot(path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise ValueError(f"the plot {path} must end in one of {', '.join(FORMATS)}")
     files.check_folder(path)
-    if not find_spec("matplotlib"):
-        raise ValueError("plots need matplotlib; run: pip install 'accel-fpga[plots]'")
+    require_extra("plots", "matplotlib", "a plot")
 
 
 @contextlib.contextmanager

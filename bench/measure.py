@@ -66,6 +66,12 @@ def in_turns(*works: Callable[[], object], rounds: int = 7, seconds: float = 0.2
     return [statistics.median(each) for each in zip(*times, strict=True)]
 
 
+def around(work: Callable[[], object], peer: Callable[[], float]) -> tuple[float, float]:
+    """The time of ``work``, taken before and after a peer that times itself; and the peer's."""
+    before, theirs = median_time(work), peer()
+    return (before + median_time(work)) / 2, theirs
+
+
 def run_command(*words: object, cwd: Path) -> tuple[float, int]:
     """The seconds of an ``accel`` command, and the peak bytes of its largest process."""
     began = time.perf_counter()

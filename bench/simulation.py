@@ -6,7 +6,7 @@ from pathlib import Path
 
 import accel
 
-from .measure import SIZES, Row, duration, median_time, random_inputs, speedup
+from .measure import SIZES, Row, around, duration, median_time, random_inputs, speedup
 from .peers.handwritten import Handwritten
 from .peers.stock import Stock
 
@@ -22,13 +22,13 @@ def verilator(folder: Path) -> Iterator[Row]:
             for size, shape in SIZES.items():
                 inputs = random_inputs(kernel, shape)
                 result, event = kernel.measure(*inputs)
-                ours = median_time(partial(kernel, *inputs))
+                call = partial(kernel, *inputs)
                 small, large = size == "16", size in ("1080p", "4K")
-                peer = stock.time(inputs, result, 50 if small else 1)
+                ours, peer = around(call, partial(stock.time, inputs, result, 50 if small else 1))
                 target = 5 if small else over_stock if large else None
                 yield speedup(f"{name} {size}, against stock cocotb", ours, peer, target)
                 if large:
-                    peer = handwritten.time(inputs, result, 15)
+                    ours, peer = around(call, partial(handwritten.time, inputs, result, 15))
                     yield speedup(f"{name} {size}, against C++", ours, peer, over_cpp)
                     if name == "pocl.countred":
                         split = partial(device.kernel(name, compute_units=2).split, *inputs)
@@ -44,8 +44,8 @@ def icarus(folder: Path) -> Iterator[Row]:
             kernel, stock = device.kernel(name), Stock(name, "icarus", folder)
             for size in ("16", "VGA"):
                 inputs = random_inputs(kernel, SIZES[size])
-                ours = median_time(partial(kernel, *inputs))
-                peer = stock.time(inputs, kernel(*inputs), 50 if size == "16" else 3)
+                theirs = partial(stock.time, inputs, kernel(*inputs), 50 if size == "16" else 3)
+                ours, peer = around(partial(kernel, *inputs), theirs)
                 yield speedup(f"{name} {size}, Icarus against stock cocotb", ours, peer, 1.5)
 
 

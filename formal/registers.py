@@ -3,8 +3,8 @@
 from amaranth import Cat, Const, Mux, Signal
 
 from accel_hdl import axi
-from accel_hdl.interface import Register
 from accel_hdl.kernels import BUILT_IN
+from accel_hdl.register_map import Register
 
 from .engines import legal_source
 from .proof import Proof

@@ -1,7 +1,6 @@
 """Running independent jobs side by side, on this machine's cores or on a Dask cluster."""
 
-from importlib.util import find_spec
-
+from ..extras import require_extra
 from .pool import Jobs
 
 __all__ = ["Jobs", "open_jobs"]
@@ -13,8 +12,7 @@ def open_jobs(scheduler: str | None = None, count: int | None = None) -> Jobs:
         return Jobs(count)
     if count:
         raise ValueError("--jobs counts local cores; on a cluster, the workers' threads decide")
-    if not find_spec("distributed"):
-        raise ValueError("a scheduler needs Dask; run: pip install 'accel-fpga[cluster]'")
+    require_extra("cluster", "distributed", "a scheduler")
     from .cluster import ClusterJobs
 
     return ClusterJobs(scheduler)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from accel_sim.errors import DeviceError
 
-from ..event import Event, Status, UserEvent
+from ..event import Event, Status
+from ..user_event import UserEvent
 from . import cl, native
 from .contexts import ClContext
 from .handles import Answers, Error, Handle, counted, entry, query, require

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from accel_hdl.interface import Control, Interface, Register
+from accel_hdl.interface import Interface
+from accel_hdl.register_map import Control, Register
 
 from .comments import about_argument, about_kernel
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from accel_hdl.design import Design
-from accel_hdl.interface import Control, Register
+from accel_hdl.register_map import Control, Register
 
 from .comments import about_argument, about_kernel
 from .projection import has_size_rules, sample_arguments

@@ -4,23 +4,21 @@ import os
 import sys
 import sysconfig
 import tempfile
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 
 from accel_sim import cache, process
 from accel_sim.errors import DeviceError
 from accel_sim.progress import Activity
 
+from ..extras import require_extra
+
 YOSYS, NEXTPNR = "yosys", "nextpnr-ecp5"
 
 
 def version_of(tool: str) -> str:
-    try:
-        return version(f"yowasp-{tool}")
-    except PackageNotFoundError:
-        raise DeviceError(
-            f"{tool} is not installed; run `pip install 'accel-fpga[synth]'`"
-        ) from None
+    require_extra("synth", f"yowasp_{tool.replace('-', '_')}", tool)
+    return version(f"yowasp-{tool}")
 
 
 def _command(tool: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from accel_hdl.interface import Control, Register
+from accel_hdl.register_map import Control, Register
 from accel_sim.errors import DeviceError
 from accel_sim.mailbox import Op
 from accel_sim.script import Step

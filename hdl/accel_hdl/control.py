@@ -8,7 +8,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from . import axi
-from .interface import Control, Interface, Register
+from .interface import Interface
+from .register_map import Control, Register
 from .streams import shape_of
 
 

@@ -22,8 +22,8 @@ from .interface import (
     Interface,
     Pin,
     Port,
-    Register,
 )
+from .register_map import Register
 from .shell import Datapath, Shell
 
 BUS_WIDTH = Constant("bus_width", 512, (32, 64, 128, 256, 512))

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from accel_hdl.interface import Argument, Control, Interface, Register
+from accel_hdl.interface import Argument, Interface
+from accel_hdl.register_map import Control, Register
 
 from .errors import Fault
 from .mailbox import Op

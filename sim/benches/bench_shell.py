@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from accel_hdl.interface import Control, Register
+from accel_hdl.register_map import Control, Register
 from accel_sim.errors import Fault
 from accel_sim.testbench import Bench
 
