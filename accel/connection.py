@@ -177,7 +177,7 @@ class Connection:
 
     def _may_gain(self) -> bool:
         """Whether a launch is running behind the meagre ends of this one."""
-        behind = [self]
+        behind: list[Connection] = [self]
         for each in behind:  # grows as we go
             for end in each.ends.values():
                 peer = end.channel.ends.get(not end.writes)

@@ -20,6 +20,8 @@ def natural_arguments(name: str, work: int, max_width: int | None = None) -> tup
     match name.removeprefix("pocl.").removeprefix("org.khronos.openvx.").split("."):
         case ["scale_image", *_]:
             return _array("u1", side + 4, side + 2), side, side
+        case ["minmaxloc", *_]:
+            return (_array("u1", side, side),)
         case ["vote", bits]:
             return (_array(f"uint{bits[1:]}", work),) * 3
         case ["dnn", "conv2d", "relu", _]:

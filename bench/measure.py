@@ -1,6 +1,5 @@
 """Timing, and the rows of the report."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,14 @@ import numpy as np
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SIZES = {"16": (16,), "VGA": (480, 640), "1080p": (1080, 1920), "4K": (2160, 3840)}
+# The peak that `wait4` gives would be at least that of this process, which the child began as.
+_COMMAND = """
+from accel.cli import main
+try:
+    main()
+finally:
+    print(open("/proc/self/status").read())
+"""
 
 
 @dataclass(frozen=True)
@@ -73,13 +80,10 @@ def around(work: Callable[[], object], peer: Callable[[], float]) -> tuple[float
 
 
 def run_command(*words: object, cwd: Path) -> tuple[float, int]:
-    """The seconds of an ``accel`` command, and the peak bytes of its largest process."""
+    """The seconds of an ``accel`` command, and the peak bytes of its own process."""
     began = time.perf_counter()
-    command = [sys.executable, "-m", "accel", *map(str, words)]
-    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss << 10
+    printed = subprocess.check_output([sys.executable, "-c", _COMMAND, *map(str, words)], cwd=cwd)
+    return time.perf_counter() - began, int(printed.rpartition(b"VmHWM:")[2].split()[0]) << 10
 
 
 def share(measure: str, ours: float, peer: float, at_most: float | None = None) -> Row:

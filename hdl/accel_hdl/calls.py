@@ -157,8 +157,8 @@ class Call:
 class Binder:
     """Binds calls of one kernel.
 
-    A call takes the inputs, then the scalars that their shapes do not tell, in signature order or
-    by name. Outputs to be filled in place, and sizes, are given by name only.
+    A call takes the inputs, then the scalars and global sizes that their shapes do not tell, in
+    signature order or by name. Outputs to be filled in place are given by name only.
     """
 
     def __init__(self, interface: Interface) -> None:
@@ -166,12 +166,10 @@ class Binder:
         inferred = {rule for each in interface.inputs for rule in each.shape}
         self.parameters = [
             each
-            for each in interface.signature + interface.externals
+            for each in interface.signature + interface.externals + interface.global_sizes
             if each.kind != "out" and each.name not in inferred
         ]
-        self.required = [each for each in self.parameters if not each.optional] + [
-            each for each in interface.global_sizes if each.name not in inferred
-        ]
+        self.required = [each for each in self.parameters if not each.optional]
         self._optional = [each for each in interface.buffers if each.optional]
         self._derived = [each for each in interface.scalars if each.kind == "derived"]
         self._names = {each.name for each in interface.arguments}
