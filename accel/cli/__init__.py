@@ -1,5 +1,6 @@
 """The ``accel`` command."""
 
+import gc
 import os
 import sys
 
@@ -36,6 +37,7 @@ for command in (
 
 def main() -> None:
     """Exits with 1 for a fault or a failed check, 2 for a mistake in the input, 130 on Ctrl-C."""
+    gc.freeze()  # what was imported stays, so no collection need go through it, nor the exit
     try:
         app()
     except SystemExit as leaving:

@@ -9,12 +9,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache as remember
 from pathlib import Path
 
 import find_libpython
 from cocotb_tools import config
 
+from .. import cache
 from ..errors import DeviceError
 from ..process import Child
 from ..server import MESSAGE, SOCKET_VARIABLE, Request
@@ -26,7 +27,7 @@ ANSWER_SECONDS = 120
 _HLS_CHATTER = re.compile(r"^// Interrupt Monitor.*\n", re.MULTILINE)
 
 
-@cache
+@remember
 def _libpython() -> str:
     if found := os.environ.get("LIBPYTHON_LOC") or find_libpython.find_libpython():
         return found
@@ -36,11 +37,21 @@ def _libpython() -> str:
     )
 
 
+def _entry_point() -> str:
+    """Asking cocotb imports all of it, and pytest, which takes as long as a simulator's start."""
+
+    def write(folder: Path) -> None:
+        (folder / "entry").write_bytes(os.fsencode(config.pygpi_entry_point()))
+
+    key = (config.libs_dir, sys.version, cache.build_sources())
+    return os.fsdecode((cache.cached("cocotb", key, write) / "entry").read_bytes())
+
+
 def cocotb_environment(base: Mapping[str, str], top: str, module: str) -> dict[str, str]:
     """What cocotb's runner would set, to run the tests of ``module`` on ``top``."""
     return {
         **base,
-        "GPI_USERS": f"{_libpython()};{config.pygpi_entry_point()}",
+        "GPI_USERS": f"{_libpython()};{_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
         "PYTHONPATH": os.pathsep.join(str(Path(each).absolute()) for each in sys.path),
         "TOPLEVEL_LANG": "verilog",
