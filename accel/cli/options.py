@@ -27,7 +27,8 @@ DeviceOption = Annotated[
 MEMORY_HELP = "ideal, ddr or hostile, or changes to one: latency=200, ddr:stall=0.5:seed=3."
 MemoryOption = Annotated[str, typer.Option(help=MEMORY_HELP)]
 JobsOption = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, show_default="all cores", help="Side by side.")
+    int | None,
+    typer.Option("--jobs", "-j", min=1, show_default="all cores", help="How many run at once."),
 ]
 SchedulerOption = Annotated[
     str | None,

@@ -70,7 +70,7 @@ def synth(
         if report["fmax_mhz"] and (arguments or projection.has_size_rules(design.interface)):
             with platform.open(device, memory=model) as opened:
                 projected = projection.project(opened, design, arguments, report["fmax_mhz"])
-            report["projection"] = {"memory": memory, **asdict(projected)}
+            report["projection"] = projected and {"memory": memory, **asdict(projected)}
     finally:
         # What took minutes to find is worth having, even if a later step fails.
         for path in kept if output else ():
@@ -104,7 +104,7 @@ def _show(report: dict[str, Any], capacity: dict[str, int]) -> None:
         sizes = " and ".join(" x ".join(map(str, shape)) for shape in projected["sizes"])
         print(
             f"\nProjection, not measured on a board: {projected['gigabytes_per_second']:.3g} GB/s"
-            f"\nInput of {sizes} takes {projected['cycles']:,} cycles with simulated "
+            f"\n{sizes} elements take {projected['cycles']:,} cycles with simulated "
             f"{projected['memory']} memory, or {projected['microseconds']:,.1f} us at that clock"
         )
     elif report["fmax_mhz"]:

@@ -22,7 +22,6 @@ from .options import (
     DeviceOption,
     JobsOption,
     SchedulerOption,
-    SetOption,
     constants_from,
     print_table,
 )
@@ -36,7 +35,10 @@ def verify(
         bool, typer.Option("--all", help="Every built-in and installed kernel.")
     ] = False,
     device: DeviceOption = None,
-    settings: SetOption = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Fix a constant. May be repeated."),
+    ] = None,
     cases: Annotated[
         int, typer.Option(min=0, help="At least so many for each bus width.")
     ] = suite.DEFAULT_CASES,
@@ -83,16 +85,18 @@ def verify(
     failed = sum(not each.ok for each in outcomes)
     verdict = f"{failed} of {len(outcomes)} configurations failed" if failed else "no fault found"
     passed = sum(each.passed for each in outcomes)
-    print(f"{passed} cases passed in {time.perf_counter() - began:.1f} s; {verdict}")
+    print(f"{_cases(passed)} passed in {time.perf_counter() - began:.1f} s; {verdict}")
     raise typer.Exit(bool(failed))
+
+
+def _cases(count: int) -> str:
+    return f"{count} case{'s' * (count != 1)}"
 
 
 def _print_outcome(outcome: Outcome, earlier: Sequence[Outcome], folder: Path, jobs: Jobs) -> None:
     subject, fault = outcome.subject, outcome.fault
-    print(
-        f"{'ok  ' if outcome.ok else 'FAIL'} {subject.label}: {outcome.passed} cases passed",
-        flush=True,
-    )
+    mark = "ok  " if outcome.ok else "FAIL"
+    print(f"{mark} {subject.label}: {_cases(outcome.passed)} passed", flush=True)
     # The same bug at another bus width is not worth another page.
     related = [each for each in earlier if each.subject.source == subject.source]
     if outcome.error and outcome.error not in [each.error for each in related]:

@@ -1,5 +1,6 @@
 """Starting and stopping traces."""
 
+import atexit
 import contextlib
 import os
 import threading
@@ -9,6 +10,7 @@ from pathlib import Path
 VARIABLE = "ACCEL_TRACE"
 _open_traces: list[Path] = []
 _lock, _whole_program = threading.Lock(), contextlib.ExitStack()
+atexit.register(_whole_program.close)
 
 
 @contextlib.contextmanager

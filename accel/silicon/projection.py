@@ -44,8 +44,11 @@ def sample_arguments(design: Design, beats: int) -> dict[str, Any]:
     return arguments
 
 
-def project(device: Device, design: Design, call: Arguments | None, fmax_mhz: float) -> Projection:
-    """Without a ``call``, a long launch is generated."""
+def project(
+    device: Device, design: Design, call: Arguments | None, fmax_mhz: float
+) -> Projection | None:
+    """Without a ``call``, a launch is generated. One too short to show a rate gives nothing."""
+    generated = call is None
     if call is None:
         design, call = replace(design, call=None), ([], sample_arguments(design, SAMPLE_BEATS))
     positional, named = call
@@ -54,6 +57,8 @@ def project(device: Device, design: Design, call: Arguments | None, fmax_mhz: fl
         raise ValueError(
             f"a projection needs cycles, which the {device.name} device does not count"
         )
+    if generated and event.cycles < SAMPLE_BEATS // 2:
+        return None
     moved, microseconds = event.bytes_read + event.bytes_written, event.cycles / fmax_mhz
     sizes = [list(v.shape) for v in (*positional, *named.values()) if isinstance(v, np.ndarray)]
     return Projection(

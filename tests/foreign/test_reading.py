@@ -38,6 +38,7 @@ def decimal(content):
 
 SAVED_AS = {
     "crlf": lambda content: content.replace(b"\n", b"\r\n"),
+    "cr": lambda content: content.replace(b"\n", b"\r"),
     "byte-order mark": lambda content: b"\xef\xbb\xbf" + content,
     "decimal": decimal,
     "upper-case hex": lambda content: re.sub(rb"0x[0-9a-f]+", lambda m: m[0].upper(), content),

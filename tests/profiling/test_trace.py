@@ -6,7 +6,7 @@ import subprocess
 import bottlenecks
 import numpy as np
 import pytest
-from helpers import EXAMPLES, run_python
+from helpers import EXAMPLES, run_python, start_python
 from opencl.host import compile_host
 
 import accel
@@ -79,6 +79,12 @@ def test_the_variable_traces_a_program_that_dies_and_its_children_apart(tmp_path
     assert "pocl.countred" in titles(read(tmp_path / "t.json")[0], "Host")
     (childs,) = tmp_path.glob("t-*.json")
     assert "Context.buffer" in titles(read(childs)[0], "Host")
+
+
+def test_a_traced_program_leaves_quietly(tmp_path):
+    code = "accel.open('verilator').kernel('pocl.countred')(np.uint32([200]))"
+    process = start_python(code, env={"ACCEL_TRACE": str(tmp_path / "t.json")})
+    assert process.communicate() == ("", "")
 
 
 def test_a_trace_that_cannot_be_written_is_refused(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Only countred goes through the tools here. `make bench ONLY=silicon` takes the others."""
+"""Only countred goes through the tools here. `make bench ONLY=areas` takes the others."""
 
 import json
 from importlib.resources import files
@@ -8,6 +8,8 @@ import pytest
 from helpers import ROOT, accel_command
 
 import accel
+from accel.silicon.projection import project
+from accel_hdl.kernels import BUILT_IN
 
 
 def test_countred_meets_its_targets_and_its_netlist_computes_the_same(tmp_path):
@@ -52,3 +54,11 @@ def test_the_proofs_still_fit_the_hardware(name, monkeypatch):
 
     SUBJECTS[name].state(proof := Proof({PROMISE, LEMMA}), SUBJECTS[name].part)
     assert proof.rtlil().count("$check") > 10
+
+
+def test_a_generated_launch_that_shows_no_rate_gives_no_projection():
+    design = BUILT_IN["pocl.sgemm.local.f32"].configure(bus_width=64, lanes=2)
+    with accel.open("icarus") as device:
+        assert project(device, design, None, 100) is None
+        given = project(device, design, ([np.ones((4, 4), np.float32)] * 2, {}), 100)
+    assert given.microseconds == given.cycles / 100 and given.sizes == [[4, 4], [4, 4]]

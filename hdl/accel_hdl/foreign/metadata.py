@@ -1,5 +1,6 @@
 """The arguments of a foreign kernel, from ``kernel.xml``, ``x*_hw.h`` and HLS's JSON."""
 
+import io
 import json
 import re
 from dataclasses import dataclass, replace
@@ -108,7 +109,7 @@ def _from_comments(text: str) -> list[Entry]:
 
 
 def _from_header(path: Path) -> Metadata:
-    text = _content(path).decode("utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(_content(path)), "utf-8-sig", "replace").read()
     commented = {each.name.lower(): each for each in _from_comments(text)}
     found = re.findall(r"^\s*#\s*define\s+(\w+)\s+\(?(0x[0-9a-f]+|\d+)", text, re.I | re.M)
     macros = {name.lower(): _number(value) for name, value in found}
