@@ -89,7 +89,8 @@ class NumpyExecutable:
         event, results = Event(call.interface.name), []
 
         def work(_: Event) -> None:
-            outputs = oracle.expected(self.design, call.inputs(), call.values, exact=False)
+            inputs = call.inputs(strided=self.design.fast is not None)
+            outputs = oracle.expected(self.design, inputs, call.values, exact=False)
             results.append(call.results(outputs, copy=False))
 
         event._work = work

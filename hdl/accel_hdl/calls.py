@@ -123,14 +123,18 @@ class Call:
     def nbytes(self, buffer: Argument) -> int:
         return math.prod(self.shapes[buffer.name]) * buffer.element.itemsize
 
-    def inputs(self) -> dict[str, Array]:
-        """As the kernel sees them. They are read-only, and copies only if they must be."""
-        return {each.name: self._packed(each) for each in self.interface.inputs}
+    def inputs(self, *, strided: bool = False) -> dict[str, Array]:
+        """As the kernel sees them. They are read-only, and copies only if they must be.
 
-    def _packed(self, buffer: Argument) -> Array:
-        given = self.arrays[buffer.name]
-        native = np.ascontiguousarray(given, given.dtype.newbyteorder("=")).reshape(-1)
-        packed = native.view(buffer.element).reshape(self.shapes[buffer.name])
+        With ``strided``, one that is right but for its strides stays as it is.
+        """
+        return {each.name: self._packed(each, strided) for each in self.interface.inputs}
+
+    def _packed(self, buffer: Argument, strided: bool) -> Array:
+        array, shape = self.arrays[buffer.name], self.shapes[buffer.name]
+        if not (strided and array.dtype == buffer.element and array.shape == shape):
+            array = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
+        packed = array.view(buffer.element).reshape(shape)
         packed.flags.writeable = False
         return packed
 

@@ -73,7 +73,8 @@ def _reference(
         weights.reshape(groups, -1, *weights.shape[1:]),
         lambda: patches(np.ones(input.shape[2:], bool)),
     ).reshape(output.shape)
-    total *= alpha
+    if alpha != 1:
+        total *= alpha
     if beta != 0:
         total += beta * output
     return float32.canonical(total)
