@@ -34,9 +34,11 @@ bench: .venv/installed-dev tools .venv/installed-pocl
 tools: .venv/installed-dev .venv/installed-opencl
 	.venv/bin/accel setup
 
-# OpenCL's loader, its headers and clinfo, for the tests; and PoCL, a peer in the benchmarks.
+# For the tests: OpenCL's loader, its headers, clinfo, and compilers for a machine that has none.
+# PoCL is a peer in the benchmarks.
+export PATH := $(PATH):$(CURDIR)/.venv/opencl/bin
 CONDA ?= $(firstword $(shell which micromamba mamba conda) micromamba)
-.venv/installed-opencl: PACKAGES = ocl-icd opencl-headers clhpp clinfo
+.venv/installed-opencl: PACKAGES = ocl-icd opencl-headers clhpp clinfo gcc gxx
 .venv/installed-pocl: PACKAGES = pocl-cpu
 .venv/installed-opencl .venv/installed-pocl: .venv/installed-%: | .venv/bin/python
 	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/.venv/$*" --override-channels \

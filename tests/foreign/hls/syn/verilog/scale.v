@@ -42,7 +42,7 @@ module scale (
   always @(*) reset = ~ap_rst_n;
 
   reg [7:0] rom[0:3];
-  initial $readmemh("C:/work/scale/scale_rom.dat", rom);
+  initial $readmemh("C:/hls/scale/scale_rom.dat", rom);
 
   wire writes, reads, writes_pointer;
   wire [6:0] address;
