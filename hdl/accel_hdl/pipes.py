@@ -96,6 +96,8 @@ class PipeReader(wiring.Component):
             t.ready.eq(taking & ~empty & skid.i.ready),
             self.done.eq(loaded & ~taking & ~self.o.valid),
         ]
+        with m.If(empty):  # no packet comes, so TDATA may be X
+            m.d.comb += skid.i.p.data.eq(0)
         with m.If(~loaded):
             final, some = (self.count - 1)[:32], self.count.any()
             m.d.sync += [loaded.eq(1), taking.eq(1), empty.eq(~some)]
