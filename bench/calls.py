@@ -13,6 +13,11 @@ def _array(dtype: Any, *shape: int) -> Any:
     return np.random.default_rng(0).integers(0, 120, shape).astype(dtype)
 
 
+def small_constants(name: str) -> dict[str, int]:
+    """A configuration for slow simulators and for synthesis."""
+    return {"bus_width": 64, **BUILT_IN[name].small}
+
+
 def natural_arguments(name: str, work: int, max_width: int | None = None) -> tuple[Any, ...]:
     """Sides are odd where they may be, so that no size is one that a kernel was tuned to."""
     side, edge = math.isqrt(work) | 1, round(work ** (1 / 3))

@@ -10,6 +10,7 @@ from accel.silicon.targets import TARGETS
 from accel.silicon.timing import place_and_route
 from accel_hdl.kernels import BUILT_IN
 
+from .calls import small_constants
 from .measure import Row
 
 _SIMPLE = ("countred", "copy.i8", "add.i8", "add.i16", "add.i32")
@@ -33,9 +34,8 @@ def clocks(folder: Path) -> Iterator[Row]:
 
 def areas(folder: Path) -> Iterator[Row]:
     """ECP5 has no latch, so a kernel that needed one would fail here."""
-    small = [(name, {"bus_width": 64, **each.small}) for name, each in BUILT_IN.items()]
     with Jobs() as jobs:
-        yield from jobs.in_order(partial(_report, *each) for each in small)
+        yield from jobs.in_order(partial(_report, name, small_constants(name)) for name in BUILT_IN)
 
 
 SECTIONS = [clocks, areas]

@@ -21,7 +21,7 @@ from accel.opencl.handles import live
 from accel_hdl.calls import Call
 from accel_hdl.kernels import BUILT_IN
 
-from .calls import natural_arguments
+from .calls import natural_arguments, small_constants
 from .measure import Row, duration, run_command, share
 
 WORK = {
@@ -103,7 +103,7 @@ def _measure(device: Any, name: str, folder: Path, gaps: dict[str, list[Row]]) -
     import pyopencl as cl
 
     is_slow = device.name in ("icarus", "amaranth")
-    constants = {"bus_width": 64, **BUILT_IN[name].small} if is_slow else {}
+    constants = small_constants(name) if is_slow else {}
     settings = [f"{key}={value}" for key, value in constants.items()]
     program = accel.Program(device, name).build(" ".join(f"-D {each}" for each in settings))
     kernel, seconds = program.kernel(name), []

@@ -14,17 +14,12 @@ from accel_sim.progress import Activity
 
 from ..jobs import Jobs, open_jobs
 from ..jobs.devices import choose_simulator
+from ..plurals import counted
 from ..verify import report, suite
 from ..verify.coverage import KINDS, PARTS, Coverage
 from ..verify.run import Outcome
 from ..verify.session import Subject
-from .options import (
-    DeviceOption,
-    JobsOption,
-    SchedulerOption,
-    constants_from,
-    print_table,
-)
+from .options import DeviceOption, JobsOption, SchedulerOption, constants_from, print_table
 
 
 def verify(
@@ -85,18 +80,14 @@ def verify(
     failed = sum(not each.ok for each in outcomes)
     verdict = f"{failed} of {len(outcomes)} configurations failed" if failed else "no fault found"
     passed = sum(each.passed for each in outcomes)
-    print(f"{_cases(passed)} passed in {time.perf_counter() - began:.1f} s; {verdict}")
+    print(f"{counted(passed, 'case')} passed in {time.perf_counter() - began:.1f} s; {verdict}")
     raise typer.Exit(bool(failed))
-
-
-def _cases(count: int) -> str:
-    return f"{count} case{'s' * (count != 1)}"
 
 
 def _print_outcome(outcome: Outcome, earlier: Sequence[Outcome], folder: Path, jobs: Jobs) -> None:
     subject, fault = outcome.subject, outcome.fault
     mark = "ok  " if outcome.ok else "FAIL"
-    print(f"{mark} {subject.label}: {_cases(outcome.passed)} passed", flush=True)
+    print(f"{mark} {subject.label}: {counted(outcome.passed, 'case')} passed", flush=True)
     # The same bug at another bus width is not worth another page.
     related = [each for each in earlier if each.subject.source == subject.source]
     if outcome.error and outcome.error not in [each.error for each in related]:

@@ -10,6 +10,7 @@ from accel_sim.probing import STATES, BusRecord
 from accel_sim.timing import MemoryModel
 
 from ..memory_text import describe_memory
+from ..plurals import counted
 
 _SHOWN_LENGTHS = 3
 _SATURATED = 0.75
@@ -80,8 +81,8 @@ class KernelProfile:
             )
         length = round(bus.total("moving") / max(1, sum(bus.bursts.values())))
         return (
-            f"bound by {direction} latency: {_count(peak, 'burst')} in flight, of "
-            f"{_count(length, 'beat')}, on {bus.port.name}"
+            f"bound by {direction} latency: {counted(peak, 'burst')} in flight, of "
+            f"{counted(length, 'beat')}, on {bus.port.name}"
         )
 
     def plot(self, path: str | os.PathLike[str]) -> None:
@@ -106,10 +107,6 @@ class KernelProfile:
             size = [str(bus.port.data_width), f"{bus.bytes:,}"]
             ports.append([bus.name, *size, *states, in_flight, _lengths(bus.bursts)])
         return "\n\n".join([f"{self.title}\n{self.verdict}", _columns(spent), _columns(ports)])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _lengths(bursts: dict[int, int]) -> str:

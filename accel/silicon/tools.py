@@ -16,13 +16,17 @@ from ..extras import require_extra
 YOSYS, NEXTPNR = "yosys", "nextpnr-ecp5"
 
 
+def _identifier(tool: str) -> str:
+    return tool.replace("-", "_")
+
+
 def version_of(tool: str) -> str:
-    require_extra("synth", f"yowasp_{tool.replace('-', '_')}", tool)
+    require_extra("synth", f"yowasp_{_identifier(tool)}", tool)
     return version(f"yowasp-{tool}")
 
 
 def _command(tool: str) -> list[str]:
-    name = tool.replace("-", "_")
+    name = _identifier(tool)
     code = f"import sys, yowasp_{name} as tool; sys.exit(tool.run_{name}(sys.argv[1:]))"
     # -P, so that no file in the working folder is imported.
     return [sys.executable, "-P", "-c", code]
